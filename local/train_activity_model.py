@@ -74,7 +74,7 @@ def train(examples: list[Example], steps: int, out: Path) -> None:
         )
         return own, common, truth
 
-    def loss(_: float) -> Tensor:
+    def loss(_: int) -> Tensor:
         total = torch.zeros(())
         for index in torch.randint(len(examples), (CROPS // 2,)):
             own, common, truth = crops(examples[index])
@@ -84,7 +84,7 @@ def train(examples: list[Example], steps: int, out: Path) -> None:
             total = total + errors.sum(0).mean()
         return total / (CROPS // 2)
 
-    fit(network.parameters(), loss, steps, 4e-3)
+    fit(network, loss, steps, 4e-3)
     made = f"{steps} updates on {len(examples)} simulated meetings and microphone sets"
     export(network, {"own": (own.float(), [0, 2]), "common": (common.float(), [2])}, out, made)
 

@@ -38,11 +38,11 @@ def train(examples: list[Example], steps: int, out: Path) -> None:
     views, traits, _ = examples[0]
     network = PlaceNetwork(views.shape[2], traits.shape[1])
 
-    def loss(_: float) -> Tensor:
+    def loss(_: int) -> Tensor:
         batch = torch.randint(len(examples), (4,))
         return torch.stack([balanced_loss(network, examples[index]) for index in batch]).mean()
 
-    fit(network.parameters(), loss, steps, 5e-3)
+    fit(network, loss, steps, 5e-3)
     made = f"{steps} updates on {len(examples)} simulated meetings and microphone sets"
     export(network, {"views": (views, [0, 1]), "traits": (traits, [0])}, out, made)
 

@@ -1,62 +1,74 @@
 #!/usr/bin/env python3
-"""Train the hybrid's speaker embedding on clean readers, heard in random rooms and noise."""
+"""Train the shipped speaker embedding, with an additive angular margin (Deng et al., CVPR 2019).
 
-from collections import deque
+A tenth of the longer voices are left out, for local/fit_back_end.py. Progress is saved beside OUT,
+and the same command goes on from there, also with other --steps.
+"""
+
 from pathlib import Path
 
+import numpy as np
+import soundfile as sf
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from diar.frontend.fbank import BANDS
 from diar.options import Parser, run
-from local.simulation.voices import list_readers, read_tape
+from local.simulation.voices import read_mono, read_tape, reader_files
 from local.training.fitting import export, fit
 from local.training.voice_batches import VoiceBatches
 from local.training.voice_network import DIMENSION, VoiceNetwork
+from local.training.voice_pool import readers_in
 
-SPEEDS = [0.84, 0.92, 1, 1.09, 1.19]
-WARPS = [0.92, 1, 1.08]
-CLIP_FRAMES = 226
 CROP_FRAMES = (80, 120, 160)
 SCALE, MARGIN = 30, 0.2
-REUSE = 4
-"""Crops taken from each clip, since making clips costs more than learning from them."""
+
+
+class Classifier(nn.Module):
+    def __init__(self, speakers: int) -> None:
+        super().__init__()
+        self.network = VoiceNetwork()
+        self.centres = nn.Parameter(0.05 * torch.randn(speakers, DIMENSION))
+
+    def forward(self, feats: Tensor, speakers: Tensor, margin: float) -> Tensor:
+        vectors = functional.normalize(self.network(feats).float())
+        cosines = (vectors @ functional.normalize(self.centres).T).float()
+        own = (vectors * functional.normalize(self.centres[speakers])).sum(1, keepdim=True)
+        penalised = (own.clamp(-0.999, 0.999).acos() + margin).cos()
+        logits = SCALE * cosines.scatter(1, speakers[:, None], penalised)
+        return functional.cross_entropy(logits, speakers)
 
 
 def main() -> None:
     parser = Parser(__doc__)
-    parser.add_option("steps", 7000, "updates")
-    parser.add_option("batch", 64, "crops per update")
+    parser.add_option("steps", 18000, "updates")
+    parser.add_option("batch", 96, "crops per update")
     parser.add_option("device", "cpu", "where torch trains", choices=("cpu", "cuda"))
     parser.add_option("bfloat16", True, "faster on GPUs and the newest CPUs, far slower on others")
-    parser.add_argument("voices", type=Path, help="a folder per reader, as in LibriSpeech")
+    parser.add_option("rooms", None, "a folder of measured impulse responses", type=Path)
+    parser.add_option("noise", None, "a folder of noise recordings", type=Path)
+    parser.add_argument("voices", type=Path, nargs="+", help="folders with a folder per reader")
     parser.add_argument("out", type=Path, help="the ONNX file to write")
     args = parser.parse_args()
     torch.manual_seed(0)
-    tapes = [read_tape(reader) for reader in list_readers(args.voices, 2)]
-    source = VoiceBatches(tapes, SPEEDS, WARPS, args.device)
-    network = VoiceNetwork().to(args.device)
-    centres = nn.Parameter(0.05 * torch.randn(source.speakers, DIMENSION, device=args.device))
-    size = args.batch // REUSE
-    pool = deque((source.draw(size, CLIP_FRAMES) for _ in range(200)), 200)
-
-    def loss(progress: float) -> Tensor:
-        pool.append(source.draw(size, CLIP_FRAMES))
-        clips, speakers = zip(*(pool[i] for i in torch.randperm(len(pool))[:REUSE]), strict=True)
-        length = CROP_FRAMES[torch.randint(len(CROP_FRAMES), ())]
-        first = torch.randint(CLIP_FRAMES - length, ())
-        crops, who = torch.cat(clips)[:, first : first + length], torch.cat(speakers)
-        crops = (crops - crops.mean(1, keepdim=True)) * source.unmasked(len(crops))
-        with torch.autocast(args.device, torch.bfloat16, args.bfloat16):
-            vectors = network(crops)
-        cosines = functional.normalize(vectors.float()) @ functional.normalize(centres).T
-        margins = functional.one_hot(who, len(centres)) * MARGIN * min(1, 2 * progress)
-        return functional.cross_entropy(SCALE * (cosines - margins), who)
-
-    fit([*network.parameters(), centres], loss, args.steps, 3e-3)
+    tapes = [read_tape(reader) for reader in readers_in(args.voices, held_out=False)]
+    rooms, noises = (reader_files(each) if each else [] for each in (args.rooms, args.noise))
+    responses = [ear for path in rooms for ear in sf.read(path, -1, 0, None, "float32", True)[0].T]
+    source = VoiceBatches(tapes, responses, [read_mono(path) for path in noises])
     made = f"{args.steps} updates of {args.batch} crops from {len(tapes)} readers"
-    export(network, {"feats": (torch.zeros(1, 200, BANDS), [0, 1])}, args.out, made)
+    del tapes
+    classifier = Classifier(len(source.voices)).to(args.device)
+
+    def loss(step: int) -> Tensor:
+        rng = np.random.default_rng(step)
+        batch = source.draw(args.batch, rng.choice(CROP_FRAMES), rng)
+        feats, speakers = (torch.from_numpy(part).to(args.device) for part in batch)
+        with torch.autocast(args.device, torch.bfloat16, args.bfloat16):
+            return classifier(feats, speakers, MARGIN * min(1, 3 * step / args.steps))
+
+    fit(classifier, loss, args.steps, 3e-3, args.out.with_suffix(".checkpoint"))
+    export(classifier.network, {"feats": (torch.zeros(1, 200, BANDS), [0, 1])}, args.out, made)
 
 
 if __name__ == "__main__":

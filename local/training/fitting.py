@@ -2,7 +2,7 @@
 
 import io
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -16,27 +16,41 @@ from diar.io.files import atomic_write
 log = logging.getLogger(__name__)
 
 VERSION = 1
+WARM_UP, REPORT_EVERY = 400, 200
+COOLING = 0.6
+"""The last share of the steps, over which the learning rate falls to zero."""
 
 
 def fit(
-    parameters: Iterable[Tensor], loss: Callable[[float], Tensor], steps: int, rate: float
+    network: nn.Module,
+    loss: Callable[[int], Tensor],
+    steps: int,
+    rate: float,
+    checkpoint: Path | None = None,
 ) -> None:
-    """Minimise `loss(progress)`, which draws its own batch; progress runs from 0 to 1."""
-    parameters = list(parameters)
-    optimiser = torch.optim.AdamW(parameters, rate, weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, steps, pct_start=0.1)
-    recent = []
-    for step in range(1, steps + 1):
-        value = loss(step / steps)
+    """Minimise `loss(step)`, which draws its own batch. Goes on from `checkpoint` if it exists."""
+    optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.08, fused=True)
+    done, recent = 0, []
+    if checkpoint and checkpoint.exists():
+        done, weights, moments = torch.load(checkpoint)
+        network.load_state_dict(weights)
+        optimiser.load_state_dict(moments)
+    for step in range(done + 1, steps + 1):
+        # Level in the middle, so that a run can be resumed with another number of steps.
+        share = min(step / min(WARM_UP, steps / 10), 1, (1 - step / (steps + 1)) / COOLING)
+        optimiser.param_groups[0]["lr"] = rate * share
+        value = loss(step)
         optimiser.zero_grad()
         value.backward()
-        nn.utils.clip_grad_norm_(parameters, 5)
+        nn.utils.clip_grad_norm_(network.parameters(), 5)
         optimiser.step()
-        schedule.step()
         recent.append(value.detach())
-        if step % max(steps // 20, 1) == 0:
+        if step % REPORT_EVERY == 0 or step == steps:
             log.info("step %d of %d: loss %.4f", step, steps, torch.stack(recent).mean())
             recent.clear()
+            if checkpoint:
+                with atomic_write(checkpoint) as partial:
+                    torch.save((step, network.state_dict(), optimiser.state_dict()), partial)
 
 
 def export(

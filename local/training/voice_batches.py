@@ -1,93 +1,131 @@
-"""Endless batches of distant, noisy speech, made on the training device from a few clean tapes."""
+"""Endless batches of filterbanks: clean readers, heard through random rooms, noise and channels."""
+
+from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 import soxr
-import torch
-from torch import Tensor
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.random import Generator
+from numpy.typing import NDArray
+from scipy import fft
 
 from diar.audio import SAMPLE_RATE, Floats
 from diar.frames import FRAME_HOP
 from diar.frontend import fbank
+from local.simulation import channels
+from local.simulation.channels import at_level, excerpt
+from local.simulation.noises import coloured_noise
 
-RESPONSE_SECONDS = 0.5
+SPEEDS = (0.88, 1, 1.12)
+"""Each reader at each speed counts as a speaker of its own."""
+FFT_SIZE = 32768
+LEAD = 3200
+"""Samples before a clip whose echoes reach into it."""
+RESPONSES = 3000
+ENVELOPE_ORDER = 28
+"""Cepstra below this order are the vocal tract, and those above it the harmonics."""
+TYPICAL_SECONDS = 30
+"""A reader who has more than this is drawn no more often for it."""
+
+
+@cache
+def pitch_shift(percent: int) -> Floats:
+    """The matrix that moves a log spectrum's harmonics, and leaves its envelope in place."""
+    bins = np.arange(fbank.FFT_SIZE // 2 + 1)
+    cosines = fft.dct(np.eye(len(bins)), norm="ortho")[:, :ENVELOPE_ORDER]
+    envelope = cosines @ cosines.T
+    stretch = np.maximum(1 - np.abs(bins[:, None] - bins / (1 + percent / 100)), 0)
+    return (envelope + (np.eye(len(bins)) - envelope) @ stretch).astype(np.float32)
 
 
 class VoiceBatches:
-    """Each reader at each speed and vocal tract length counts as a speaker of its own."""
-
     def __init__(
-        self, tapes: list[Floats], speeds: list[float], warps: list[float], device: str
+        self, tapes: Sequence[Floats], measured: Sequence[Floats], noises: Sequence[Floats]
     ) -> None:
-        voices = [soxr.resample(t, SAMPLE_RATE * s, SAMPLE_RATE) for t in tapes for s in speeds]
-        self.device = device
-        self.speakers = len(voices) * len(warps)
-        self.audio = torch.from_numpy(np.concatenate(voices)).to(device)
-        self.lengths = torch.tensor([len(voice) for voice in voices], device=device)
-        self.starts = self.lengths.cumsum(0) - self.lengths
-        self.mels = torch.from_numpy(np.stack([fbank.mel_weights(w) for w in warps])).to(device)
-        analysis = fbank.frame_spectra(np.eye(fbank.WINDOW, dtype=np.float32))
-        self.analysis = torch.from_numpy(np.hstack([analysis.real, analysis.imag])).to(device)
+        rng = np.random.default_rng(0)
+        self.voices = [
+            soxr.resample(tape, SAMPLE_RATE * speed, SAMPLE_RATE).astype(np.float16)
+            for tape in tapes
+            for speed in SPEEDS
+        ]
+        seconds = np.array([len(voice) / SAMPLE_RATE for voice in self.voices])
+        shares = np.minimum(seconds, TYPICAL_SECONDS) ** 0.7
+        self.shares = shares / shares.sum()
+        self.responses = [self._response(measured, rng) for _ in range(RESPONSES)]
+        hums = [
+            channels.equalised(coloured_noise(4 * SAMPLE_RATE, pole, rng), 4, rng)
+            for pole in rng.uniform(0, 0.99, 200)
+        ]
+        babble = [
+            sum(excerpt(tapes[who], 4 * SAMPLE_RATE, rng) for who in rng.choice(len(tapes), count))
+            for count in rng.integers(3, 8, 200)
+        ]
+        recorded = [
+            channels.equalised(soxr.resample(piece, rng.uniform(0.7, 1.4), 1), 3, rng)
+            for noise in noises
+            for piece in np.array_split(noise, len(noise) // (3 * SAMPLE_RATE) + 1)
+            if piece.any()
+        ]
+        tunes = [channels.music(4, rng) for _ in range(100)]
+        self.noises = [at_level(np.asarray(n)) for n in (*hums, *babble, *recorded * 2, *tunes)]
 
-    def uniform(self, low: float, high: float, *shape: int) -> Tensor:
-        return low + (high - low) * torch.rand(*shape, device=self.device)
+    @staticmethod
+    def _response(measured: Sequence[Floats], rng: Generator) -> NDArray[np.complex64]:
+        """A room, or none, and a microphone's colouring."""
+        kind, rt60 = rng.random(), rng.uniform(0.15, 0.9)
+        if kind < 0.35:
+            response = np.ones(1, np.float32)
+        elif kind < 0.5 and measured:
+            response = channels.damped(measured[rng.integers(len(measured))], 2 * rt60)
+        else:
+            response = channels.statistical_response(rt60, rng.uniform(-8, 14), rng)
+        coloured = channels.equalised(np.pad(response, 128), rng.uniform(1, 4), rng)
+        return fft.rfft(coloured, FFT_SIZE)
 
-    def speech(self, count: int, samples: int) -> tuple[Tensor, Tensor]:
-        """Each row is spliced from two places, so that the words cannot be learned by heart."""
-        voice = torch.multinomial(self.lengths.sqrt(), count, replacement=True)
-        length = self.lengths[voice, None]
-        time = torch.arange(samples, device=self.device)
-        first, second = (
-            self.audio[self.starts[voice, None] + (offset + time) % length]
-            for offset in (self.uniform(0, 1, 2, count, 1) * length).long()
-        )
-        fade = ((time - self.uniform(0.2, 1.2, count, 1) * samples) / 320).clamp(0, 1)
-        return first * (1 - fade) + second * fade, voice
+    def _speech(self, voice: int, samples: int, rng: Generator) -> Floats:
+        """Spliced from three places, so that the words cannot be learned by heart."""
+        lengths = np.diff([0, *np.sort(rng.integers(samples, size=2)), samples])
+        parts = [excerpt(self.voices[voice], n, rng).astype(np.float32) for n in lengths]
+        fade = np.linspace(0, 1, 80, dtype=np.float32)
+        for part in parts:
+            if len(part) > len(fade):
+                part[: len(fade)] *= fade
+                part[-len(fade) :] *= fade[::-1]
+        return np.concatenate(parts)
 
-    def colour(self, count: int, bins: int, decibels: float) -> Tensor:
-        """Smooth random gains over frequency, finer towards the low end."""
-        axis = torch.linspace(0, 1, bins, device=self.device).sqrt()
-        orders = torch.arange(1, 9, device=self.device)[:, None]
-        shapes = torch.cos(torch.pi * orders * axis) / orders.sqrt()
-        return 10 ** (torch.randn(count, 8, device=self.device) @ shapes * decibels / 20)
+    def _heard(self, voice: int, samples: int, rng: Generator) -> Floats:
+        speech = self._speech(voice, LEAD + samples, rng)
+        if rng.random() < 0.1:
+            other = self._speech(int(rng.integers(len(self.voices))), len(speech), rng)
+            speech += other * channels.decibels(rng.uniform(-25, -10))
+        response = self.responses[rng.integers(RESPONSES)]
+        heard = at_level(fft.irfft(fft.rfft(speech, FFT_SIZE) * response)[LEAD : LEAD + samples])
+        noise = excerpt(self.noises[rng.integers(len(self.noises))], samples, rng)
+        heard += noise * channels.decibels(-rng.triangular(2, 12, 45))
+        channel = rng.random()
+        if channel < 0.1:
+            return channels.telephone(heard, rng)
+        if channel < 0.12:
+            return channels.mp3(heard, rng)
+        return np.tanh(heard / 2) if channel < 0.16 else heard
 
-    def rooms(self, count: int, size: int) -> Tensor:
-        """Spectra of a direct path, sparse early echoes and a dense decaying tail."""
-        time = torch.arange(int(RESPONSE_SECONDS * SAMPLE_RATE), device=self.device) / SAMPLE_RATE
-        density = (time / self.uniform(0.02, 0.08, count, 1)) ** 2 + 0.005
-        echoes = torch.randn(count, len(time), device=self.device)
-        echoes *= (torch.rand_like(echoes) < density) / density.clamp(max=1).sqrt()
-        echoes *= 10 ** (-3 * time / self.uniform(0.15, 0.9, count, 1))
-        echoes *= 10 ** (self.uniform(-10, 12, count, 1) / 20) / echoes.norm(dim=1, keepdim=True)
-        return 1 + torch.fft.rfft(echoes, size) * self.colour(count, size // 2 + 1, 1.5)
+    def clip(self, voice: int, frames: int, rng: Generator) -> Floats:
+        """(frames, bands), without their mean. Readers keep one pace and pitch; talkers do not."""
+        hop = round(FRAME_HOP * rng.uniform(0.85, 1.15))
+        heard = 0.03 * self._heard(voice, (frames - 1) * hop + fbank.WINDOW, rng)
+        spectra = fbank.frame_spectra(sliding_window_view(heard, fbank.WINDOW)[::hop])
+        power = spectra.real**2 + spectra.imag**2 + fbank.FLOOR
+        if rng.random() < 0.4:
+            power = np.exp(np.log(power) @ pitch_shift(int(rng.integers(-12, 16))))
+        features = np.log(power @ fbank.MEL_WEIGHTS + fbank.FLOOR)
+        features -= features.mean(axis=0)
+        if rng.random() < 0.4:
+            first = rng.integers(fbank.BANDS)
+            features[:, first : first + rng.integers(1, 9)] = 0
+        return features
 
-    def draw(self, count: int, frames: int) -> tuple[Tensor, Tensor]:
-        """Filterbanks (count, frames, bands) and their speakers."""
-        samples = (frames - 1) * FRAME_HOP + fbank.WINDOW
-        size = -(-(samples + 4096) // 8192) * 8192
-        bins = size // 2 + 1
-
-        def level(signal: Tensor, low: float, high: float) -> Tensor:
-            gain = 10 ** (self.uniform(low, high, count, 1) / 20)
-            return signal * gain / (signal.std(dim=1, keepdim=True) + 1e-6)
-
-        speech, voice = self.speech(count, size)
-        heard = torch.fft.rfft(speech) * self.rooms(count, size) * self.colour(count, bins, 3)
-        heard = level(torch.fft.irfft(heard)[:, -samples:], 0, 0)
-        slope = torch.linspace(0.01, 1, bins, device=self.device) ** self.uniform(-1.2, 0, count, 1)
-        hum = torch.randn(count, bins, dtype=torch.complex64, device=self.device)
-        hum = torch.fft.irfft(hum * slope * self.colour(count, bins, 3))[:, :samples]
-        interrupted = self.uniform(0, 1, count, 1) < 0.2
-        heard = heard + level(hum, -30, -4) + interrupted * level(heard.roll(1, 0), -25, -8)
-
-        parts = (0.03 * heard).unfold(1, fbank.WINDOW, FRAME_HOP) @ self.analysis
-        power = parts.square().unflatten(2, (2, -1)).sum(2)
-        warp = torch.randint(len(self.mels), (count,), device=self.device)
-        features = (power @ self.mels[warp]).clamp(min=fbank.FLOOR).log()
-        return features, voice * len(self.mels) + warp
-
-    def unmasked(self, count: int) -> Tensor:
-        """Hide a few neighbouring bands, and sometimes all that a telephone would lose."""
-        band = torch.arange(fbank.BANDS, device=self.device)
-        gap = (band - self.uniform(0, fbank.BANDS, count, 1, 1)).abs()
-        top = torch.where(self.uniform(0, 1, count, 1, 1) < 0.1, 59, fbank.BANDS)
-        return (gap > self.uniform(-2, 5, count, 1, 1)) & (band < top)
+    def draw(self, count: int, frames: int, rng: Generator) -> tuple[Floats, NDArray[np.int64]]:
+        """(count, frames, bands) filterbanks, and their speakers."""
+        voices = rng.choice(len(self.voices), count, p=self.shares)
+        return np.stack([self.clip(voice, frames, rng) for voice in voices]), voices

@@ -1,4 +1,5 @@
-"""A small speaker embedding: convolutions over the spectrum, then over time, then statistics."""
+"""A small speaker embedding: a ResNet over the spectrum, dilated convolutions over time, and
+attentive statistics pooling (Okabe, Koshinaka and Shinoda, Interspeech 2018)."""
 
 import torch
 from torch import Tensor, nn
@@ -6,7 +7,7 @@ from torch import Tensor, nn
 from diar.frontend.fbank import BANDS
 
 WIDTH = 256
-DIMENSION = 128
+DIMENSION = 192
 
 
 def convolution(inputs: int, outputs: int, size: int, stride: tuple[int, int]) -> nn.Module:
@@ -16,19 +17,21 @@ def convolution(inputs: int, outputs: int, size: int, stride: tuple[int, int]) -
 
 
 def time_layer(inputs: int, outputs: int, size: int = 1, dilation: int = 1) -> nn.Module:
-    over_time = nn.Conv1d(inputs, outputs, size, padding=dilation * (size // 2), dilation=dilation)
-    return nn.Sequential(over_time, nn.ReLU(), nn.BatchNorm1d(outputs))
+    """Two-dimensional with a width of one, for which torch keeps the faster memory layout."""
+    padding = (dilation * (size // 2), 0)
+    over_time = nn.Conv2d(inputs, outputs, (size, 1), 1, padding, (dilation, 1), bias=False)
+    return nn.Sequential(over_time, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
 class Residual(nn.Module):
-    def __init__(self, inputs: int, outputs: int, stride: tuple[int, int]) -> None:
+    def __init__(self, inputs: int, outputs: int, stride: tuple[int, int] = (1, 1)) -> None:
         super().__init__()
         self.long = nn.Sequential(
             convolution(inputs, outputs, 3, stride),
-            nn.ReLU(),
+            nn.ReLU(inplace=True),
             convolution(outputs, outputs, 3, (1, 1)),
         )
-        self.short = convolution(inputs, outputs, 1, stride)
+        self.short = nn.Identity() if stride == (1, 1) else convolution(inputs, outputs, 1, stride)
 
     def forward(self, image: Tensor) -> Tensor:
         return (self.long(image) + self.short(image)).relu()
@@ -41,25 +44,32 @@ class VoiceNetwork(nn.Module):
         super().__init__()
         self.spectrum = nn.Sequential(
             convolution(1, 16, 5, (2, 1)),
-            nn.ReLU(),
+            nn.ReLU(inplace=True),
             Residual(16, 32, (2, 2)),
-            Residual(32, 32, (1, 2)),
-        ).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.narrow = time_layer(32 * BANDS // 4, WIDTH)
+            Residual(32, 48, (1, 2)),
+            Residual(48, 64, (1, 2)),
+        )
+        self.narrow = time_layer(64 * BANDS // 8, WIDTH)
         self.time = nn.ModuleList(time_layer(WIDTH, WIDTH, 3, dilation) for dilation in (1, 2, 3))
-        self.widen = time_layer(WIDTH, 2 * WIDTH)
+        self.widen = time_layer(2 * WIDTH, 3 * WIDTH)
+        self.attention = nn.Sequential(nn.Linear(3 * WIDTH, 64), nn.Tanh(), nn.Linear(64, 1))
         self.project = nn.Sequential(
-            nn.BatchNorm1d(4 * WIDTH),
+            nn.BatchNorm1d(6 * WIDTH),
             nn.Dropout(0.1),
-            nn.Linear(4 * WIDTH, DIMENSION),
+            nn.Linear(6 * WIDTH, DIMENSION),
             nn.BatchNorm1d(DIMENSION),
         )
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, feats: Tensor) -> Tensor:
-        frames = self.narrow(self.spectrum(feats[:, None]).transpose(2, 3).flatten(1, 2))
+        image = self.spectrum(feats[..., None].permute(0, 3, 1, 2))
+        first = frames = self.narrow(
+            image.permute(0, 2, 3, 1).flatten(2)[:, :, None].permute(0, 3, 1, 2)
+        )
         for layer in self.time:
             frames = frames + layer(frames)
-        frames = self.widen(frames).float()
-        mean = frames.mean(2)
-        spread = ((frames - mean[..., None]).square().mean(2) + 1e-4).sqrt()
-        return self.project(torch.cat([mean, spread], 1))
+        frames = self.widen(torch.cat([first, frames], 1)).flatten(2).transpose(1, 2)
+        weights = self.attention(frames).float().softmax(1)
+        mean = (weights * frames).sum(1)
+        variance = (weights * frames.float().square()).sum(1) - mean.square()
+        return self.project(torch.cat([mean, variance.clamp(min=1e-4).sqrt()], 1))
