@@ -27,7 +27,7 @@
 set -euo pipefail
 root=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 . "$root/cmd.sh"
-. "$root/steps/parse_options.sh"
+. "$root/steps/engine/parse_options.sh"
 
 corpus='' out='' stage='' stop_stage=10 nj='' mic=auto tag=''
 systems="ahc ehmm hybrid"
@@ -59,9 +59,9 @@ fi
 if [ "${DIAR_RUN:-}" != "$(uname -n):$$" ]; then
   "$root/steps/setup.sh"
   . "$root/path.sh"
-  exec "$root/steps/with_lock.py" "$corpus" "$out" "$BASH" "$0" "$@"
+  exec "$root/steps/engine/with_lock.py" "$corpus" "$out" "$BASH" "$0" "$@"
 fi
-. "$root/steps/stages.sh"
+. "$root/steps/engine/stages.sh"
 
 # What the chosen systems need. Stages 1 to 4 each make their share of it.
 all_sads=''

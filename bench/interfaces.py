@@ -10,7 +10,7 @@ from typing import NamedTuple
 from bench.cases import Case
 from bench.measure import Cost, measure, pooled_der
 from diar.io.rttm import read_rttm
-from steps.stamps import ROOT
+from steps.engine.stamps import ROOT
 
 Costs = Iterator[tuple[str, Cost]]
 

@@ -13,10 +13,10 @@ from typing import Any
 from bench.cases import Case
 from bench.floor import floor_of
 from bench.measure import Cost, pooled_der
-from diar import chains
 from diar.frames import frame_count, regions_to_mask
 from diar.io.audio import microphone_files, open_audio
 from diar.meeting import Meeting
+from diar.pipeline import chains
 from diar.turns import Turn
 
 

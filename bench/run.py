@@ -19,11 +19,11 @@ from bench.cases import SHORT_SECONDS, Case, cut_case
 from bench.interfaces import INTERFACES, Costs, Trial
 from bench.measure import Cost, measure
 from bench.peers import PEERS
+from diar.command.options import Parser, core_count, run
 from diar.errors import DiarError
 from diar.io.files import write_text
-from diar.options import Parser, core_count, run
 from diar.registry import require_known
-from steps.stamps import ROOT, claim
+from steps.engine.stamps import ROOT, claim
 
 log = logging.getLogger(__name__)
 

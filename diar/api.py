@@ -12,16 +12,16 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from diar.audio import Audio
+from diar.command.options import core_count, named_classes
+from diar.command.progress import shown_progress
+from diar.command.speakers import limits_from_counts, warn_if_unexpected
 from diar.diarization import Diarization
 from diar.errors import DiarError
 from diar.frontend.blocks import use_threads
 from diar.io.audio import from_array, microphone_files, open_audio
 from diar.io.recordings import id_of_path
 from diar.meeting import Meeting, Overrides
-from diar.options import core_count, named_classes
-from diar.progress import shown_progress
 from diar.registry import SADS, Method, require_known, split_system, with_needs
-from diar.speakers import limits_from_counts, warn_if_unexpected
 from diar.turns import SpeakerLimits
 
 PathLike = str | os.PathLike[str]

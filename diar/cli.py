@@ -10,13 +10,13 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from diar import options
+from diar.command import options
+from diar.command.options import Parser, describe
+from diar.command.speakers import add_speaker_counts, limits_from_counts
 from diar.errors import DiarError, ModelError
 from diar.io.files import require_writable, write_text
 from diar.io.recordings import id_of_path
-from diar.options import Parser, describe
 from diar.registry import split_system
-from diar.speakers import add_speaker_counts, limits_from_counts
 
 FORMATS = ("rttm", "json", "csv")
 

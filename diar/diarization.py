@@ -6,8 +6,8 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from diar.evaluate.tables import spreadsheet_cell
 from diar.io.rttm import format_rttm
+from diar.report.tables import spreadsheet_cell
 from diar.turns import Turn
 
 JSON_VERSION = 1

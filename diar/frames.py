@@ -10,6 +10,10 @@ from diar.turns import Region, Turn
 
 FRAME_RATE = 100
 FRAME_HOP = SAMPLE_RATE // FRAME_RATE
+FRAMES_PER_STEP = 2
+STEP = FRAMES_PER_STEP * FRAME_HOP
+"""Samples per step: the segmenter's results, and the hybrid's features, come every 20 ms."""
+STEP_RATE = SAMPLE_RATE // STEP
 NOBODY = -1
 
 Mask = NDArray[np.bool_]

@@ -25,27 +25,27 @@ class Method:
         return resolve_name(self.function)(*args, **options)
 
 
-GMMS = "diar.chains:GmmSettings"
+GMMS = "diar.pipeline.chains:GmmSettings"
 NETWORKS = "diar.io.networks:NetworkSettings"
 BOOTSTRAPPED = {"": GMMS, "bootstrapped_": "diar.sad.bootstrapped:BootstrappedSettings"}
 LIA = {"": GMMS, "lia_": "diar.sad.lia:LiaSettings"}
-AHC = {"": "diar.systems.ahc:AhcSettings"}
-EHMM = {"": f"{GMMS} diar.systems.ehmm:EhmmSettings"}
-RESEGMENTATION = "diar.systems.resegmentation:ResegmentationSettings"
+AHC = {"": "diar.systems.gmm.ahc:AhcSettings"}
+EHMM = {"": f"{GMMS} diar.systems.gmm.ehmm:EhmmSettings"}
+RESEGMENTATION = "diar.systems.gmm.resegmentation:ResegmentationSettings"
 HYBRID = {"": f"{NETWORKS} diar.systems.hybrid:HybridSettings"}
 
 SADS = {
-    "org": Method("diar.chains:org", ("beam-filtered",), BOOTSTRAPPED),
-    "cvn": Method("diar.chains:cvn", ("beam-filtered",), BOOTSTRAPPED),
-    "noise": Method("diar.chains:noise", ("beam-raw",), BOOTSTRAPPED),
-    "lia": Method("diar.chains:lia", ("beam-raw",), LIA),
-    "neural": Method("diar.chains:neural", ("beam-raw",), {"neural_": NETWORKS}),
+    "org": Method("diar.pipeline.chains:org", ("beam-filtered",), BOOTSTRAPPED),
+    "cvn": Method("diar.pipeline.chains:cvn", ("beam-filtered",), BOOTSTRAPPED),
+    "noise": Method("diar.pipeline.chains:noise", ("beam-raw",), BOOTSTRAPPED),
+    "lia": Method("diar.pipeline.chains:lia", ("beam-raw",), LIA),
+    "neural": Method("diar.pipeline.chains:neural", ("beam-raw",), {"neural_": NETWORKS}),
 }
 
 SYSTEMS = {
-    "ahc": Method("diar.chains:ahc", ("mfcc",), AHC),
-    "ehmm": Method("diar.chains:ehmm", ("lfcc",), EHMM | {"reseg_": RESEGMENTATION}),
-    "hybrid": Method("diar.chains:hybrid", ("microphones", "beam-raw"), HYBRID),
+    "ahc": Method("diar.pipeline.chains:ahc", ("mfcc",), AHC),
+    "ehmm": Method("diar.pipeline.chains:ehmm", ("lfcc",), EHMM | {"reseg_": RESEGMENTATION}),
+    "hybrid": Method("diar.pipeline.chains:hybrid", ("microphones", "beam-raw"), HYBRID),
 }
 
 LABELLED_SADS = ("oracle", "given")

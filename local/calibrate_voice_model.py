@@ -11,14 +11,14 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from diar.audio import Audio, Floats
+from diar.command.options import Parser, run, settings_from
 from diar.errors import DiarError
 from diar.frames import frame_count
 from diar.frontend.front_end import FrontEnd
 from diar.io.networks import NetworkSettings, load_networks
 from diar.io.recordings import read_recordings
 from diar.io.rttm import read_rttm
-from diar.models.network import Networks
-from diar.options import Parser, run, settings_from
+from diar.neural.network import Networks
 from diar.systems.hybrid import HybridSettings
 from diar.systems.hybrid.clustering import cluster
 from diar.systems.hybrid.evidence import Groups, one_hot

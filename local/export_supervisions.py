@@ -6,8 +6,8 @@ The supervisions belong to the recordings in DATA/manifests/recordings.jsonl.gz.
 
 from pathlib import Path
 
+from diar.command.options import Parser, run
 from diar.io.rttm import read_rttm
-from diar.options import Parser, run
 from local.corpus.lhotse_dir import read_manifest
 from local.corpus.supervisions import supervision_records, write_manifest
 

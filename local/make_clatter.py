@@ -8,8 +8,8 @@ from numpy.random import Generator
 from scipy import signal
 
 from diar.audio import SAMPLE_RATE, ArrayAudio, Floats
+from diar.command.options import Parser, run
 from diar.io.audio import write_wav
-from diar.options import Parser, run
 
 SECONDS = 120
 TIME = np.arange(SAMPLE_RATE) / SAMPLE_RATE

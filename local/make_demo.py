@@ -3,9 +3,9 @@
 
 from pathlib import Path
 
-from diar.options import Parser, run
+from diar.command.options import Parser, run
 from local.corpus.built import code_of, keep_built
-from steps.stamps import ROOT
+from steps.engine.stamps import ROOT
 
 SPEECH = ROOT / "recipes" / "demo" / "speech"
 

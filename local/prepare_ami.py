@@ -10,14 +10,14 @@ from pathlib import Path
 from unittest.mock import patch
 from xml.etree.ElementTree import ParseError
 
+from diar.command.options import run
 from diar.errors import DiarError
 from diar.io.rttm import read_rttm
-from diar.options import run
 from diar.turns import Turn
 from local.corpus.built import code_of
 from local.corpus.found import Found, keep_found, walk
 from local.corpus.lhotse_recipe import collect, corpus_parser, turns_of
-from steps.stamps import fingerprint
+from steps.engine.stamps import fingerprint
 
 ARRAY_FILE = re.compile(r"(\w+)\.Array([12])-(0[1-8])\.wav", re.IGNORECASE)
 

@@ -13,9 +13,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from diar.command.options import Parser, describe, run
 from diar.errors import DiarError
 from diar.io.files import write_text
-from diar.options import Parser, describe, run
 from local.corpus.annotations import Matcher, find_side_files, read_annotations
 from local.corpus.audio_folder import file_entry, list_audio_folder, list_microphones
 from local.corpus.built import code_of
@@ -24,7 +24,7 @@ from local.corpus.kaldi_dir import list_kaldi_dir
 from local.corpus.lhotse_dir import find_manifests, list_manifests
 from local.corpus.listing import Listing, by_id
 from local.corpus.probing import Probed, Prober, single_microphone
-from steps.stamps import claim, fingerprint, size_and_time
+from steps.engine.stamps import claim, fingerprint, size_and_time
 
 log = logging.getLogger(__name__)
 

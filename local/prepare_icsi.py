@@ -9,13 +9,13 @@ from unittest.mock import patch
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile, ZipFile
 
+from diar.command.options import run
 from diar.errors import DiarError
-from diar.options import run
 from diar.turns import Turn
 from local.corpus.built import code_of
 from local.corpus.found import Found, keep_found, walk
 from local.corpus.lhotse_recipe import collect, corpus_parser, turns_of
-from steps.stamps import fingerprint
+from steps.engine.stamps import fingerprint
 
 TRANSCRIPT_PARTS = ("preambles.mrt", "Segments", "Words")
 ARCHIVES = ("ICSI_core_NXT.zip", "ICSI_original_transcripts.zip")

@@ -5,14 +5,14 @@ import logging
 from argparse import Namespace
 from pathlib import Path
 
+from diar.command.options import Parser, run
 from diar.errors import DiarError
 from diar.io.records import read_records
-from diar.options import Parser, run
 from local.corpus.audio_folder import read_microphone_list
 from local.corpus.built import code_of
 from local.corpus.found import Found, keep_found, walk
 from local.corpus.nist_rt import AUDIO, Discs, index_audio, index_mentions, parse_name, words_of
-from steps.stamps import ROOT, fingerprint
+from steps.engine.stamps import ROOT, fingerprint
 
 log = logging.getLogger(__name__)
 

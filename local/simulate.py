@@ -10,14 +10,14 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from diar.options import Parser, run, settings_from
+from diar.command.options import Parser, run, settings_from
 from diar.turns import Turn
 from local.corpus.built import code_of, keep_built
 from local.simulation.meeting import write_audio, write_references
 from local.simulation.noises import read_clatter
 from local.simulation.presets import Material, SimulationSettings, draw_meeting
 from local.simulation.turns import read_patterns
-from steps.stamps import fingerprint
+from steps.engine.stamps import fingerprint
 
 log = logging.getLogger(__name__)
 

@@ -14,9 +14,9 @@ from huggingface_hub import hf_hub_download
 from piper import PiperVoice
 
 from diar.audio import SAMPLE_RATE, Floats
+from diar.command.options import Parser, run
 from diar.io.files import read_lines
 from diar.io.rttm import write_rttm
-from diar.options import Parser, run
 from diar.turns import Turn
 from local.simulation.voices import cut_pauses
 

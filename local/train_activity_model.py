@@ -10,10 +10,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from diar.audio import Floats
+from diar.command.options import Parser, run, settings_from
+from diar.frames import FRAMES_PER_STEP, STEP_RATE
 from diar.io.networks import NetworkSettings, load_networks
-from diar.models.network import Network
-from diar.models.segmenter import FRAMES_PER_STEP, STEP_RATE
-from diar.options import Parser, run, settings_from
+from diar.neural.network import Network
 from diar.systems.hybrid import HybridSettings
 from diar.systems.hybrid.activity import activity_features
 from diar.systems.hybrid.clustering import reassign

@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from diar.audio import Audio, Floats
+from diar.command.options import Parser, run
 from diar.errors import DiarError
 from diar.frames import Mask
 from diar.frontend.cepstra import lfcc
@@ -21,11 +22,10 @@ from diar.frontend.front_end import FrontEnd
 from diar.io.audio import from_array
 from diar.io.models import save_background, save_speech_models
 from diar.models import gmm
-from diar.options import Parser, run
 from diar.sad import bootstrapped, lia
 from diar.sad.features import Chunk, SpeechModels
-from diar.systems.inputs import standardised
-from diar.systems.realignment import BACKGROUND_GAUSSIANS
+from diar.systems.gmm.inputs import standardised
+from diar.systems.gmm.realignment import BACKGROUND_GAUSSIANS
 from local.simulation.scenes import draw_scene
 from local.simulation.voices import cut_pauses, read_mono, reader_files
 

@@ -13,8 +13,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from diar.command.options import Parser, run
 from diar.frontend.fbank import BANDS
-from diar.options import Parser, run
 from local.simulation.voices import read_mono, read_tape, reader_files
 from local.training.fitting import export, fit
 from local.training.voice_batches import VoiceBatches

@@ -10,7 +10,7 @@ set -euo pipefail
 recipe=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd)
 export recipe root
-. "$root/steps/parse_options.sh"
+. "$root/steps/engine/parse_options.sh"
 
 parse_recipe_options() {
   parse_known_options "$@"
@@ -33,7 +33,7 @@ update() {
 }
 
 prepare() {
-  "$root/steps/with_lock.py" "$1" "$2" "$root/local/$3" "${@:4}"
+  "$root/steps/engine/with_lock.py" "$1" "$2" "$root/local/$3" "${@:4}"
 }
 
 run_stages() {

@@ -1,1 +1,1 @@
-"""One thin command per stage, and what they share."""
+"""One thin command per stage."""

@@ -4,8 +4,8 @@
 Writes EXP/beam-raw/wav.scp and EXP/beam-filtered/wav.scp.
 """
 
-from diar.options import run
-from steps.planning import BEAMFORM, PreparingStep
+from diar.command.options import run
+from steps.engine.planning import BEAMFORM, PreparingStep
 
 SETTINGS = {
     "beam-raw": {"": BEAMFORM},

@@ -9,21 +9,21 @@ from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from diar.options import run
+from diar.command.options import run
 from diar.registry import AHC, window_ms
 from diar.turns import Turn
-from steps.planning import SystemStep, sad_names
-from steps.task import Task
-from steps.user_arks import UserArk
+from steps.engine.planning import SystemStep, sad_names
+from steps.engine.task import Task
+from steps.engine.user_arks import UserArk
 
 if TYPE_CHECKING:
-    from steps.stored_meeting import StoredMeeting
+    from steps.engine.stored_meeting import StoredMeeting
 
 
 def cluster(
     sad: str, window: str | None, feats: UserArk | None, meeting: "StoredMeeting"
 ) -> list[Turn]:
-    from diar.chains import clustered
+    from diar.pipeline.chains import clustered
 
     return clustered(meeting, feats.read(meeting) if feats else meeting.mfcc(), sad, window)
 

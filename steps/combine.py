@@ -9,23 +9,23 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from diar.command.options import number, run
 from diar.errors import DiarError
-from diar.evaluate.names import (
+from diar.io.rttm import read_rttm
+from diar.pipeline.names import (
     PROPOSALS,
     fusion_inputs,
     longest_window,
     votes_among,
 )
-from diar.io.rttm import read_rttm
-from diar.options import number, run
 from diar.turns import Turn
-from steps.outside import parse_outside, read_outside
-from steps.planning import SystemStep
-from steps.stamps import digest
-from steps.task import Task
+from steps.engine.outside import parse_outside, read_outside
+from steps.engine.planning import SystemStep
+from steps.engine.stamps import digest
+from steps.engine.task import Task
 
 if TYPE_CHECKING:
-    from steps.stored_meeting import StoredMeeting
+    from steps.engine.stored_meeting import StoredMeeting
 
 SETTINGS = {"": "diar.combine.fusion:FusionSettings"}
 

@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from operator import methodcaller
 from pathlib import Path
 
+from diar.command.options import run
 from diar.errors import DiarError
 from diar.io.speech import read_speech
-from diar.options import run
 from diar.registry import SADS
-from steps.planning import PreparingStep
-from steps.stamps import digest
-from steps.step import Step
-from steps.task import Task
+from steps.engine.planning import PreparingStep
+from steps.engine.stamps import digest
+from steps.engine.step import Step
+from steps.engine.task import Task
 
 
 def labelled(step: Step, name: str) -> Iterator[Task]:

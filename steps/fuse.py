@@ -4,9 +4,9 @@
 from dataclasses import replace
 
 from diar.combine.fusion import FusionSettings, fuse
+from diar.command.options import Parser, number, run, settings_from
 from diar.io.rttm import write_rttm
-from diar.options import Parser, number, run, settings_from
-from steps.rttm_inputs import read_inputs
+from steps.engine.rttm_inputs import read_inputs
 
 
 def weights(text: str) -> list[float]:

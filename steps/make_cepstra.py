@@ -4,8 +4,8 @@
 Writes EXP/mfcc/feats.scp and EXP/lfcc/feats.scp.
 """
 
-from diar.options import run
-from steps.planning import PreparingStep
+from diar.command.options import run
+from steps.engine.planning import PreparingStep
 
 
 def main() -> int:

@@ -4,8 +4,8 @@
 Writes EXP/delays-MS/feats.scp.
 """
 
-from diar.options import run
-from steps.planning import BEAMFORM, PreparingStep
+from diar.command.options import run
+from steps.engine.planning import BEAMFORM, PreparingStep
 
 SETTINGS = {"": BEAMFORM}
 

@@ -8,12 +8,12 @@ the systems' outputs and how far they agree.
 from argparse import SUPPRESS, Namespace
 from pathlib import Path
 
+from diar.command.options import Parser, run, settings_from
 from diar.errors import DiarError
 from diar.evaluate.protocol import Protocol
-from diar.options import Parser, run, settings_from
-from steps.outputs import kind_of
-from steps.planning import name_part
-from steps.stamps import (
+from steps.engine.outputs import kind_of
+from steps.engine.planning import name_part
+from steps.engine.stamps import (
     ROOT,
     code_version,
     digest,
@@ -87,14 +87,14 @@ def main() -> None:
         and stamp["code_version"] == code_version(stamp["code"])
     )
     if args.force or not is_fresh:
-        from steps.report_files import write_results
+        from steps.engine.report_files import write_results
 
         write_stamp(exp / "log", STAMP, {})  # claims the outputs
         for path in outputs:
             path.unlink(missing_ok=True)
         headline = write_results(args, protocol, systems, earlier)
-        page = sorted(str(path.relative_to(ROOT)) for path in ROOT.glob("diar/evaluate/report/*.*"))
-        code = [*loaded_code(), "steps/report_files.py", *page]
+        page = sorted(str(path.relative_to(ROOT)) for path in ROOT.glob("diar/report/page/*.*"))
+        code = [*loaded_code(), "steps/engine/report_files.py", *page]
         stamp = {
             "origin": origin,
             "written": fingerprint(outputs),

@@ -10,17 +10,17 @@ from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING
 
-from diar.options import run
+from diar.command.options import run
 from diar.registry import GMMS, RESEGMENTATION
 from diar.turns import Turn
-from steps.confidence import Confidence, add_ehmm_options, weight_suffix
-from steps.outside import parse_outside, read_outside
-from steps.planning import SystemStep
-from steps.stamps import digest
-from steps.task import Task
+from steps.engine.confidence import Confidence, add_ehmm_options, weight_suffix
+from steps.engine.outside import parse_outside, read_outside
+from steps.engine.planning import SystemStep
+from steps.engine.stamps import digest
+from steps.engine.task import Task
 
 if TYPE_CHECKING:
-    from steps.stored_meeting import StoredMeeting
+    from steps.engine.stored_meeting import StoredMeeting
 
 SETTINGS = {"": f"{GMMS} {RESEGMENTATION}"}
 
@@ -32,8 +32,8 @@ def resegment(
     meeting: "StoredMeeting",
 ) -> list[Turn]:
     """`start` is a folder of stage 6, or the turns of an outside file."""
-    from diar.chains import resegmented
     from diar.frames import regions_to_mask
+    from diar.pipeline.chains import resegmented
 
     if isinstance(start, str):
         turns = meeting.get(start)

@@ -6,10 +6,10 @@ Writes EXP/SYSTEM/rttm, and EXP/SYSTEM-SAD/rttm for each SAD but its own, which 
 
 from functools import partial
 
-from diar.options import Parser, run
+from diar.command.options import Parser, run
 from diar.registry import SYSTEMS
-from steps.planning import SystemStep, sad_names
-from steps.task import Task
+from steps.engine.planning import SystemStep, sad_names
+from steps.engine.task import Task
 
 OWN_SAD = "neural"
 

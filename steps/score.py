@@ -9,16 +9,16 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from diar.command.options import Parser, run, settings_from
 from diar.errors import DiarError
 from diar.evaluate.bootstrap import paired_bootstrap
 from diar.evaluate.der import Comparison, pool, score, score_corpus, scored_recordings
 from diar.evaluate.protocol import STANDARD, Protocol
 from diar.evaluate.recordings import match_ids, some
-from diar.evaluate.tables import DER_COLUMNS, OTHER_COLUMNS, Table, format_csv
+from diar.evaluate.reference import Reference
 from diar.io.rttm import read_references, read_rttm
 from diar.io.uem import read_uem
-from diar.options import Parser, run, settings_from
-from diar.reference import Reference
+from diar.report.tables import DER_COLUMNS, OTHER_COLUMNS, Table, format_csv
 from diar.turns import Region, Turn
 
 log = logging.getLogger(__name__)

@@ -8,21 +8,21 @@ from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING
 
-from diar.options import run
+from diar.command.options import run
 from diar.registry import EHMM
 from diar.turns import Turn
-from steps.confidence import Confidence, add_ehmm_options, weight_suffix
-from steps.planning import SystemStep
-from steps.task import Task
+from steps.engine.confidence import Confidence, add_ehmm_options, weight_suffix
+from steps.engine.planning import SystemStep
+from steps.engine.task import Task
 
 if TYPE_CHECKING:
-    from steps.stored_meeting import StoredMeeting
+    from steps.engine.stored_meeting import StoredMeeting
 
 
 def segment(
     sad: str, trainer: str, weight: float | None, confidence: Confidence, meeting: "StoredMeeting"
 ) -> list[Turn]:
-    from diar.chains import segmented
+    from diar.pipeline.chains import segmented
 
     weights = confidence.weights(meeting, meeting.speech(sad), weight)
     return segmented(meeting, sad, trainer, weights)

@@ -7,7 +7,7 @@
 #   DIAR_VENV=DIR       another place for the environment
 set -euo pipefail
 root=$(CDPATH='' cd -- "$(dirname -- "$0")/.." && pwd)
-. "$root/steps/parse_options.sh"
+. "$root/steps/engine/parse_options.sh"
 parse_options "" "$@"
 venv=${DIAR_VENV:-$root/.venv}
 

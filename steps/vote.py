@@ -2,9 +2,9 @@
 """For each recording, copy the input that the AMI paper's vote picks, and print which it was."""
 
 from diar.combine.vote import vote
+from diar.command.options import Parser, run
 from diar.io.rttm import write_rttm
-from diar.options import Parser, run
-from steps.rttm_inputs import read_inputs
+from steps.engine.rttm_inputs import read_inputs
 
 
 def main() -> None:

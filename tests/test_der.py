@@ -11,9 +11,9 @@ from diar.evaluate.bootstrap import paired_bootstrap
 from diar.evaluate.der import Comparison, Errors, pool, score, score_corpus
 from diar.evaluate.measures import other_measures
 from diar.evaluate.protocol import AMI_PAPER, FULL, LIA_PAPER, STANDARD, Protocol
+from diar.evaluate.reference import Reference
 from diar.io.rttm import read_references, read_rttm
 from diar.io.uem import read_uem
-from diar.reference import Reference
 from diar.turns import Turn
 
 protocols = pytest.mark.parametrize("protocol", STANDARD.values(), ids=STANDARD)

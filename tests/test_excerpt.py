@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from diar.audio import ArrayAudio
-from diar.excerpt import WHOLE, Splice
 from diar.frames import mask_to_regions, regions_to_mask
+from diar.frontend.excerpt import WHOLE, Splice
 from diar.turns import Turn
 
 

@@ -11,7 +11,7 @@ from recipe import succeed
 from diar.audio import ArrayAudio
 from diar.frontend import spatial
 from diar.frontend.fbank import fbank
-from diar.models.voice import wanderings
+from diar.neural.voice import wanderings
 from diar.systems.hybrid import HybridSettings
 from diar.systems.hybrid.activity import real_speakers
 from diar.systems.hybrid.clustering import cluster, keep_only

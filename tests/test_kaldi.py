@@ -15,7 +15,7 @@ from recipe import MEETINGS, succeed
 from diar.errors import DiarError
 from diar.frames import labels_to_turns, regions_to_mask
 from diar.io.kaldi import read_array, read_locations, read_table, write_ark, write_table
-from diar.systems.ahc import cluster
+from diar.systems.gmm.ahc import cluster
 from diar.turns import SpeakerLimits
 
 MATRIX = np.arange(60, dtype=np.float32).reshape(20, 3) / 4

@@ -15,8 +15,8 @@ from miniatures import put
 from recipe import ENVIRONMENT, shell, succeed, wait_until
 
 from diar.io.recordings import Recording
-from steps.dispatch import share
-from steps.task import Task
+from steps.engine.dispatch import share
+from steps.engine.task import Task
 
 SLURM_CONF = """
 ClusterName=test

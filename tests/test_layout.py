@@ -7,8 +7,9 @@ from conftest import ROOT
 
 LAYERS = ["diar", "steps", "local"]
 # Inside the library, a part may import those of its own tier or a lower one.
-TIERS = {"frontend": 0, "models": 0, "sad": 1, "systems": 2, "combine": 3, "evaluate": 3}
-FRONT_DOOR = {"io", "api", "chains", "cli", "diarization", "meeting", "options", "registry"}
+TIERS = {"frontend": 0, "models": 0, "neural": 0, "sad": 1, "systems": 2, "evaluate": 3}
+TIERS |= {"combine": 4}
+FRONT_DOOR = {"io", "api", "pipeline", "cli", "diarization", "meeting", "command", "registry"}
 FILE_ACCESS = {"open", "read_text", "read_bytes", "write_text", "write_bytes", "load", "savez"}
 
 

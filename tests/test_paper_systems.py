@@ -9,11 +9,11 @@ from diar.errors import DiarError
 from diar.evaluate.der import score
 from diar.frames import NOBODY, labels_to_turns
 from diar.io.models import load_background
-from diar.systems import ahc, ehmm
-from diar.systems.confidence import frame_weights, overlap_mask
-from diar.systems.resegmentation import ResegmentationSettings, resegment, start_labels
-from diar.systems.seeds import STRATEGIES
-from diar.systems.speakers import present
+from diar.systems.gmm import ahc, ehmm
+from diar.systems.gmm.confidence import frame_weights, overlap_mask
+from diar.systems.gmm.resegmentation import ResegmentationSettings, resegment, start_labels
+from diar.systems.gmm.seeds import STRATEGIES
+from diar.systems.gmm.speakers import present
 from diar.turns import ANY_NUMBER, SpeakerLimits, Turn
 
 UBM = load_background()

@@ -50,7 +50,7 @@ def test_a_rerun_does_nothing_and_imports_nothing_heavy(finished):
     result = finished.run(env={**ENVIRONMENT, "PYTHONPROFILEIMPORTTIME": "1"})
     assert {path: path.stat().st_mtime_ns for path in finished.out.glob("*/**/*")} == before
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
-    assert "steps.stamps" in imported
+    assert "steps.engine.stamps" in imported
     assert imported.isdisjoint({"numba", "scipy", "lhotse", "onnxruntime"})
     assert "ahc-org-500" in result.stdout
 

@@ -12,7 +12,7 @@ from diar.errors import DiarError
 from diar.evaluate.der import score
 from diar.io.rttm import read_rttm, write_rttm
 from diar.turns import Turn
-from steps.outside import parse_outside
+from steps.engine.outside import parse_outside
 
 SCORE, VOTE, FUSE = (ROOT / "steps" / f"{name}.py" for name in ("score", "vote", "fuse"))
 

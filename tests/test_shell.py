@@ -11,7 +11,7 @@ from conftest import ROOT
 from miniatures import put
 
 SCRIPT = """set -euo pipefail
-. "$0/steps/parse_options.sh"
+. "$0/steps/engine/parse_options.sh"
 stop_stage=10 name=x quick=false
 {parser} "stop_stage name quick" "$@"
 printf '<%s>' "$stop_stage" "$name" "$quick" ${{rest[@]+"${{rest[@]}}"}}

@@ -10,8 +10,8 @@ from diar.combine.labels import align_labels
 from diar.combine.reliability import estimate_weights, reports_overlap
 from diar.errors import DiarError
 from diar.evaluate.der import Indices
+from diar.evaluate.timeline import Activity, Floats, Timeline, speakers_of
 from diar.settings import option
-from diar.timeline import Activity, Floats, Timeline, speakers_of
 from diar.turns import ANY_NUMBER, SpeakerLimits, Turn
 
 CONTEXT_WEIGHT = 0.9

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from diar.evaluate.der import Indices, best_mapping
-from diar.timeline import Activity, Floats
+from diar.evaluate.timeline import Activity, Floats
 
 ROUNDS = 2
 

@@ -9,8 +9,8 @@ from diar.audio import Floats
 from diar.combine.labels import align_labels
 from diar.combine.vote import vote
 from diar.frames import FRAME_RATE, NOBODY, Labels, Mask
-from diar.systems import ahc
-from diar.systems.resegmentation import start_labels
+from diar.systems.gmm import ahc
+from diar.systems.gmm.resegmentation import start_labels
 from diar.turns import ANY_NUMBER, SpeakerLimits, Turn
 
 CONFIDENT_SECONDS = 10.0

@@ -6,8 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from diar.evaluate.der import activity_errors
+from diar.evaluate.timeline import Activity, Floats
 from diar.frames import Mask
-from diar.timeline import Activity, Floats
 
 LEAST_OVERLAP = 0.002
 """Share of an output's speech below which its overlap is taken for rounding."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from diar.evaluate.der import activity_errors
-from diar.timeline import Floats, Timeline
+from diar.evaluate.timeline import Floats, Timeline
 from diar.turns import Turn
 
 

@@ -1,1 +1,1 @@
-"""Scores, tables and the report."""
+"""Measures of a diarization against a reference."""

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
 from diar.evaluate.protocol import FULL, Protocol
+from diar.evaluate.reference import Reference
 from diar.evaluate.regions import (
     NOISE_MARGIN,
     collars,
@@ -15,8 +16,7 @@ from diar.evaluate.regions import (
     excluded_zones,
     without_margins,
 )
-from diar.reference import Reference
-from diar.timeline import Activity, Floats, Timeline
+from diar.evaluate.timeline import Activity, Floats, Timeline
 from diar.turns import Region, Turn
 
 Indices = NDArray[np.intp]

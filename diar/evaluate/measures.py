@@ -10,8 +10,8 @@ from pyannote.metrics.diarization import DiarizationCoverage, DiarizationPurity,
 
 from diar.evaluate.der import Comparison
 from diar.evaluate.protocol import Protocol
+from diar.evaluate.timeline import Activity, Floats
 from diar.frames import runs
-from diar.timeline import Activity, Floats
 
 
 class Ratio(NamedTuple):

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from diar.evaluate.protocol import FOREVER
+from diar.evaluate.reference import Reference
+from diar.evaluate.timeline import Floats, bounds
 from diar.frames import Mask, runs
-from diar.reference import Reference
-from diar.timeline import Floats, bounds
 from diar.turns import Region, Turn
 
 NOISE_MARGIN = 0.5

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from diar.audio import Audio, Floats
+from diar.frames import STEP
 from diar.frontend.blocks import hann, map_blocks, read_windows, spectra
-from diar.models.segmenter import STEP
 
 FFT_SIZE = 512
 FIRST_BIN, BINS = 4, 224

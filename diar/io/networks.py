@@ -11,7 +11,7 @@ from diar.settings import option
 
 if TYPE_CHECKING:
     from diar.audio import Floats
-    from diar.models.network import Network, Networks
+    from diar.neural.network import Network, Networks
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ class NetworkSettings:
 
 
 def load_networks(settings: NetworkSettings) -> "Networks":
-    from diar.models.network import Networks
+    from diar.neural.network import Networks
 
     folder = settings.model_dir
     if folder and not any(folder.glob("*.onnx")):

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from diar.errors import DiarError
+from diar.evaluate.reference import Reference
 from diar.io.files import write_text
 from diar.io.records import parse_seconds, read_records, without_comment
-from diar.reference import Reference
 from diar.turns import Turn
 
 MOST_SPEAKERS = 2000

@@ -1,1 +1,1 @@
-"""Statistical and neural models shared by the detectors and systems."""
+"""Statistical models shared by the detectors and systems."""

@@ -3,9 +3,9 @@
 import numpy as np
 
 from diar.audio import Audio
-from diar.frames import Mask, frame_count
-from diar.models.network import Network
-from diar.models.segmenter import FRAMES_PER_STEP, segment, step_count
+from diar.frames import FRAMES_PER_STEP, Mask, frame_count
+from diar.neural.network import Network
+from diar.neural.segmenter import segment, step_count
 
 HOP_SECONDS = 5
 

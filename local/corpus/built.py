@@ -8,7 +8,7 @@ from typing import Any
 
 from diar.errors import DiarError
 from diar.io.files import write_text
-from steps.stamps import ROOT, code_version, digest, size_and_time
+from steps.engine.stamps import ROOT, code_version, digest, size_and_time
 
 STAMP = ".built.json"
 VERSION = 1

@@ -10,10 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from diar.command.options import Parser
 from diar.errors import DiarError
 from diar.io.audio import probe
 from diar.io.rttm import format_rttm
-from diar.options import Parser
 from diar.turns import Turn
 from local.corpus.found import Found
 

@@ -7,12 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from diar.command.options import describe
 from diar.errors import DiarError
 from diar.io.audio import MAX_CHANNELS, probe
 from diar.io.recordings import Recording, Source
-from diar.options import describe
 from local.corpus.listing import Entry
-from steps.stamps import fingerprint
+from steps.engine.stamps import fingerprint
 
 
 class Format(NamedTuple):

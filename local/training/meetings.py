@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from diar.audio import Floats
-from diar.frames import frame_count, regions_to_mask
+from diar.frames import FRAMES_PER_STEP, frame_count, regions_to_mask
 from diar.frontend.align import align
 from diar.frontend.front_end import FrontEnd
 from diar.io.audio import microphone_files, open_audio, select_channels
 from diar.io.rttm import read_rttm
-from diar.models.network import Network
-from diar.models.segmenter import FRAMES_PER_STEP, segment, step_count
+from diar.neural.network import Network
+from diar.neural.segmenter import segment, step_count
 from diar.systems.hybrid import HybridSettings
 from diar.systems.hybrid.section import Section
 from diar.turns import Turn

@@ -12,7 +12,7 @@ import subprocess
 import time
 from contextlib import suppress
 
-from diar.options import core_count, run
+from diar.command.options import core_count, run
 from steps.launchers.contract import Request, parse_request, raise_if_failed
 
 

@@ -14,10 +14,10 @@ import sys
 import time
 from pathlib import Path
 
+from diar.command.options import run
 from diar.errors import DiarError
-from diar.options import run
+from steps.engine.stamps import ROOT, digest
 from steps.launchers.contract import Request, exit_code, parse_request, raise_if_failed
-from steps.stamps import ROOT, digest
 
 SBATCH_NAMES = {"num-threads": "cpus-per-task", "gpu": "gpus-per-node"}
 SHARED_DISK_LAG = 60  # seconds for which NFS may hide a file that a node has written

@@ -3,8 +3,8 @@
 import numpy as np
 
 from diar.audio import Floats
-from diar.models.network import Network
-from diar.models.segmenter import FRAMES_PER_STEP
+from diar.frames import FRAMES_PER_STEP
+from diar.neural.network import Network
 from diar.systems.hybrid.evidence import Indices, one_hot
 from diar.systems.hybrid.pieces import piece_of_step
 from diar.systems.hybrid.section import Section

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from diar.audio import Floats
-from diar.models.voice import voice_noise
+from diar.neural.voice import voice_noise
 from diar.systems.hybrid.settings import HybridSettings
 
 Indices = NDArray[np.intp]

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from diar.audio import Floats
-from diar.models.network import Network
-from diar.models.voice import Pairs, contrasts, wanderings
+from diar.neural.network import Network
+from diar.neural.voice import Pairs, contrasts, wanderings
 from diar.systems.hybrid.clustering import merge
 from diar.systems.hybrid.evidence import Indices, make_groups, one_hot
 from diar.systems.hybrid.pieces import encounters

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from diar.audio import Floats
-from diar.frames import Mask, runs
-from diar.models.segmenter import STEP_RATE, Segmentation
+from diar.frames import STEP_RATE, Mask, runs
+from diar.neural.segmenter import Segmentation
 
 SHORTEST = round(0.24 * STEP_RATE)
 LONGEST = round(2.4 * STEP_RATE)

@@ -4,7 +4,7 @@ import numpy as np
 
 from diar.audio import Floats
 from diar.frontend.spatial import FFT_SIZE, FIRST_BIN, POOLING, unpack
-from diar.models.network import Network
+from diar.neural.network import Network
 
 BANDS = ((0, 16), (16, 48), (48, 112), (112, None))
 BLURS = (1, 2, 4, 8)

@@ -7,11 +7,11 @@ from itertools import pairwise
 import numpy as np
 
 from diar.audio import Audio, Floats
-from diar.frames import Mask
+from diar.frames import STEP, STEP_RATE, Mask
 from diar.frontend.spatial import SoundField
-from diar.models.network import Network
-from diar.models.segmenter import STEP, STEP_RATE, Segmentation
-from diar.models.voice import Pairs, contrasts, describe_voices, wanderings
+from diar.neural.network import Network
+from diar.neural.segmenter import Segmentation
+from diar.neural.voice import Pairs, contrasts, describe_voices, wanderings
 from diar.systems.hybrid.evidence import Groups, make_groups
 from diar.systems.hybrid.pieces import (
     Pieces,

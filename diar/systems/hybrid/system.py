@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from diar.audio import Audio, Floats
-from diar.frames import Mask, activity_to_turns, frame_count
-from diar.models.network import Networks
-from diar.models.segmenter import FRAMES_PER_STEP, segment, step_count
+from diar.frames import FRAMES_PER_STEP, Mask, activity_to_turns, frame_count
+from diar.neural.network import Networks
+from diar.neural.segmenter import segment, step_count
 from diar.systems.hybrid.activity import expected_count, real_speakers, talking_probabilities
 from diar.systems.hybrid.clustering import cluster, keep_only
 from diar.systems.hybrid.decision import decide

@@ -1,0 +1,1 @@
+"""What every command shares: option parsing, progress and speaker counts."""

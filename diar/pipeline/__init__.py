@@ -1,0 +1,1 @@
+"""What feeds each system, and what its name says about it."""

@@ -1,0 +1,151 @@
+"""What feeds each built-in detector and system. The steps and `diarize` both come through here.
+
+Each function imports its own method, since a job should load only what it runs.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from diar.audio import Audio, Floats
+from diar.errors import DiarError, ModelError
+from diar.frames import Mask, frame_count, labels_to_turns, mask_to_regions, regions_to_mask
+from diar.meeting import Meeting
+from diar.registry import window_ms
+from diar.settings import option
+from diar.turns import Turn
+
+if TYPE_CHECKING:
+    from diar.io.networks import Networks, NetworkSettings
+    from diar.models.gmm import Gmm
+
+
+@dataclass(frozen=True)
+class GmmSettings:
+    model_dir: Path | None = option(None, "models from local/train_gmms.py, for the shipped ones")
+    background: str = option("model", "the background model's source", ("model", "recording"))
+
+
+def org(meeting: Meeting) -> Mask:
+    return _bootstrapped(meeting, meeting.beam("filtered"))
+
+
+def cvn(meeting: Meeting) -> Mask:
+    return _bootstrapped(meeting, meeting.beam("filtered"), normalise_variance=True)
+
+
+def noise(meeting: Meeting) -> Mask:
+    return _bootstrapped(meeting, meeting.beam("raw"))
+
+
+def _bootstrapped(meeting: Meeting, beam: Audio, **fixed: bool) -> Mask:
+    from diar.io.models import load_speech_models
+    from diar.sad.bootstrapped import BootstrappedSettings, detect
+
+    models = load_speech_models("bootstrap", meeting.settings(GmmSettings).model_dir)
+    return detect(beam, models, meeting.settings(BootstrappedSettings, **fixed))
+
+
+def lia(meeting: Meeting) -> Mask:
+    from diar.io.models import load_speech_models
+    from diar.sad.lia import LiaSettings, detect
+
+    models = load_speech_models("lia", meeting.settings(GmmSettings).model_dir)
+    return detect(meeting.beam("raw"), models, meeting.settings(LiaSettings))
+
+
+def neural(meeting: Meeting) -> Mask:
+    from diar.sad.neural import detect
+
+    return detect(meeting.beam("raw"), _networks(meeting).segmenter)
+
+
+def ahc(meeting: Meeting, sad: str | None = None, window: str | None = None) -> list[Turn]:
+    """`ahc-SAD` or `ahc-SAD-MS`. Plain `ahc` is the AMI paper's baseline, `ahc-org-500`."""
+    if sad is None:
+        sad, window = "org", "500" if meeting.microphones().channels > 1 else None
+    return clustered(meeting, meeting.mfcc(), sad, window)
+
+
+def clustered(meeting: Meeting, features: Floats, sad: str, window: str | None) -> list[Turn]:
+    from diar.systems.gmm.ahc import AhcSettings, cluster
+
+    speech, delays = meeting.speech(sad), None
+    if window is not None:
+        from diar.frontend.delays import to_frame_rate
+
+        delays = to_frame_rate(meeting.delays(window_ms(window)), int(window), len(speech))
+    settings = meeting.settings(AhcSettings)
+    return labels_to_turns(cluster(features, speech, delays, meeting.limits, settings))
+
+
+def ehmm(
+    meeting: Meeting, sad: str | None = None, trainer: str = "em", last_step: str | None = None
+) -> list[Turn]:
+    """`ehmm-SAD-TRAINER`, then `-reseg`. Plain `ehmm` is the LIA paper's, `ehmm-lia-em-reseg`."""
+    if trainer not in ("em", "map") or last_step not in (None, "reseg"):
+        raise DiarError("an E-HMM system is named ehmm-SAD-em or ehmm-SAD-map, then maybe -reseg")
+    turns = segmented(meeting, sad or "lia", trainer)
+    return resegmented(meeting, turns) if last_step or sad is None else turns
+
+
+def segmented(
+    meeting: Meeting, sad: str, trainer: str, weights: Floats | None = None
+) -> list[Turn]:
+    from diar.systems.gmm.ehmm import EhmmSettings, segment
+
+    ubm = _background(meeting)
+    settings = meeting.settings(EhmmSettings, trainer=trainer)
+    speech = meeting.speech(sad)
+    return labels_to_turns(segment(meeting.lfcc(), speech, weights, ubm, meeting.limits, settings))
+
+
+def resegmented(
+    meeting: Meeting, start: Sequence[Turn], weights: Floats | None = None
+) -> list[Turn]:
+    from diar.systems.gmm.resegmentation import ResegmentationSettings, resegment, start_labels
+
+    ubm = _background(meeting)
+    settings = meeting.settings(ResegmentationSettings)
+    labels = start_labels(start, len(meeting.lfcc()))
+    return labels_to_turns(
+        resegment(meeting.lfcc(), labels, weights, ubm, meeting.limits, settings)
+    )
+
+
+def hybrid(meeting: Meeting, sad: str | None = None) -> list[Turn]:
+    """`hybrid` finds speech with its own segmenter; `hybrid-SAD` keeps to another detector's."""
+    from diar.frontend.align import without_dropouts
+    from diar.systems.hybrid import HybridSettings, diarize
+
+    networks, beam, speech = _networks(meeting), meeting.beam("raw"), None
+    if sad is not None:  # a labelled mask takes its length from the corpus, which may round it
+        speech = regions_to_mask(mask_to_regions(meeting.speech(sad)), frame_count(beam.samples))
+    microphones = without_dropouts(meeting.microphones())
+    settings = meeting.settings(HybridSettings)
+    return diarize(microphones, beam, networks, speech, meeting.limits, settings)
+
+
+def _background(meeting: Meeting) -> "Gmm | None":
+    from diar.io.models import load_background
+
+    settings = meeting.settings(GmmSettings)
+    return load_background(settings.model_dir) if settings.background == "model" else None
+
+
+def _networks(meeting: Meeting) -> "Networks":
+    from diar.io.networks import NetworkSettings
+
+    return _load_networks(meeting.settings(NetworkSettings))
+
+
+@cache
+def _load_networks(settings: "NetworkSettings") -> "Networks":
+    from diar.io.networks import load_networks
+
+    try:
+        return load_networks(settings)
+    except DiarError as error:
+        raise ModelError(error) from error

@@ -1,0 +1,108 @@
+"""The AMI paper's tables: the parts of DER by SAD, and DER by SAD and delay window with votes."""
+
+from collections.abc import Iterator, Sequence
+from statistics import mean
+
+from diar.evaluate.der import Errors, pool
+from diar.evaluate.protocol import AMI_PAPER
+from diar.pipeline.names import NO_DELAYS, Ahc, ahc_systems, tagged, votes_among
+from diar.report.papers.findings import SystemErrors, beats, finding
+from diar.report.tables import Cell, Table
+
+PARTS = ["miss", "false alarm", "speaker error"]
+PICKS = ["worst pick (oracle)", "best pick (oracle)", "vote"]
+SOURCE = (
+    "Published, from other data: 27 NIST RT conference meetings. Percent; the paper states no "
+    f"protocol, and we assume {AMI_PAPER}"
+)
+PUBLISHED_PARTS = Table(
+    "AMI paper: error by SAD, as published",
+    SOURCE,
+    ["SAD, microphones", *PARTS],
+    [
+        ["org, SDM", "5.3", "2.3", "11.5"],
+        ["cvn, SDM", "5.1", "2.1", "12.8"],
+        ["noise, SDM", "6.5", "1.7", "10.6"],
+        ["org, MDM 500 ms", "4.6", "2.0", "6.3"],
+        ["cvn, MDM 500 ms", "4.4", "1.9", "7.3"],
+        ["noise, MDM 500 ms", "5.0", "1.6", "8.0"],
+    ],
+)
+PUBLISHED_WINDOWS = Table(
+    "AMI paper: DER by SAD and delay window, as published",
+    SOURCE,
+    ["SAD", "SDM", "64 ms", "250 ms", "500 ms", "all MDM"],
+    [
+        ["org", 19.07, 12.21, 13.19, 12.90, None],
+        ["cvn", 19.93, 14.13, 12.66, 13.60, None],
+        ["noise", 18.74, 14.91, 13.00, 14.68, None],
+        [PICKS[0], 23.37, 16.63, 14.31, 16.27, 18.66],
+        [PICKS[1], 15.94, 11.55, 11.62, 11.45, 10.39],
+        [PICKS[2], 17.27, 12.33, 12.92, 12.89, 11.77],
+    ],
+)
+
+
+def ami_tables(errors: SystemErrors, tag: str) -> list[Table]:
+    """`errors` are under the paper's protocol."""
+    systems = ahc_systems(errors, tag)
+    if not systems:
+        return []
+    sads = list(dict.fromkeys(key.sad for key in systems))
+    windows = list(dict.fromkeys(key.window for key in systems))
+    pooled = {key: pool(errors[name]) for key, name in systems.items()}
+    votes = {vote: inputs for vote, inputs in votes_among(errors, tag).items() if vote in errors}
+
+    shown = "500" if "500" in windows else windows[-1]
+    parts = Table(
+        "AMI paper: error by SAD, ours",
+        f"Percent; {AMI_PAPER}; delays: {_heading(shown)}",
+        ["SAD", *PARTS, "DER"],
+        [
+            [key.sad, *map(total.percent, total[1:]), total.der]
+            for key, total in pooled.items()
+            if key.window == shown
+        ],
+    )
+
+    columns = {window: tagged(f"vote-{window}", tag) for window in windows}
+    if votes:
+        columns[windows[0] if len(windows) == 1 else "all"] = tagged("vote", tag)
+    rows: list[list[Cell]] = [
+        [sad, *(pooled[key].der if (key := Ahc(sad, each)) in pooled else None for each in columns)]
+        for sad in sads
+    ]
+    if votes:
+        picks = [_picks(errors, vote, votes.get(vote, [])) for vote in columns.values()]
+        rows += map(list, zip(PICKS, *picks, strict=True))
+    by_window = Table(
+        "AMI paper: DER by SAD and delay window, ours",
+        f"Percent; {AMI_PAPER}; a pick takes each meeting's worst or best input by the reference",
+        ["SAD", *map(_heading, columns)],
+        rows,
+        list(_findings(errors, tagged("vote", tag), votes.get(tagged("vote", tag), []))),
+    )
+    return [parts, PUBLISHED_PARTS, by_window, PUBLISHED_WINDOWS]
+
+
+def _heading(window: str) -> str:
+    return window if window in (NO_DELAYS, "all") else f"{window} ms"
+
+
+def _picks(errors: SystemErrors, vote: str, inputs: Sequence[str]) -> list[Cell]:
+    if not inputs:
+        return [None] * len(PICKS)
+    meetings = zip(*(errors[name] for name in inputs), strict=True)
+    ranked: list[list[Errors]] = [sorted(each, key=lambda one: one.wrong) for each in meetings]
+    worst, best = (pool(meeting[place] for meeting in ranked).der for place in (-1, 0))
+    return [worst, best, pool(errors[vote]).der]
+
+
+def _findings(errors: SystemErrors, vote: str, inputs: Sequence[str]) -> Iterator[str]:
+    if inputs:
+        ders = {name: pool(errors[name]).der for name in inputs}
+        voted, average = pool(errors[vote]).der, mean(ders.values())
+        evidence = f"{voted:.2f} against {average:.2f}"
+        yield finding("the vote beats the mean of its inputs", voted < average - 0.005, evidence)
+        best = min(ders, key=ders.__getitem__)
+        yield beats(f"the vote beats its best input, {best}", errors[vote], errors[best])

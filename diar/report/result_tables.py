@@ -1,0 +1,184 @@
+"""The tables of RESULTS and of the report."""
+
+from collections.abc import Iterator, Sequence
+from statistics import mean
+
+import numpy as np
+
+from diar.evaluate.bootstrap import paired_bootstrap
+from diar.evaluate.protocol import AMI_PAPER, LIA_PAPER, STANDARD
+from diar.evaluate.recordings import some
+from diar.pipeline.names import PROPOSALS, ehmm_systems, is_oracle, tagged
+from diar.report.papers.ami import ami_tables
+from diar.report.papers.lia import lia_tables
+from diar.report.results import Results
+from diar.report.tables import DER_COLUMNS, OTHER_COLUMNS, Cell, Table
+
+_PARTS = "{der:.2f} ({miss:5.2f} + {false_alarm:5.2f} + {confusion:5.2f})"
+
+
+def headline(results: Results) -> Table:
+    return _summary(results, results.experiment.title, results.experiment.current)
+
+
+def summaries(results: Results) -> list[Table]:
+    title = "Systems left by earlier runs, whose audio or code may have differed"
+    earlier = results.experiment.earlier
+    return [headline(results), *([_summary(results, title, earlier)] if earlier else [])]
+
+
+def all_tables(results: Results) -> list[Table]:
+    tables = summaries(results)
+    if results.scores:
+        tables += [*paper_tables(results), *detail_tables(results), _by_recording(results)]
+    return [*tables, speed(results)]
+
+
+def _summary(results: Results, title: str, names: Sequence[str]) -> Table:
+    experiment = results.experiment
+    notes = list(_failures(results, names))
+    if not results.scores:
+        caption = (
+            "No reference, so no scores. Disagreement is the mean DER to and from the other "
+            "systems, in percent, with no collar"
+        )
+        header = ["system", "speakers per recording", "talk minutes", "disagreement"]
+        return Table(title, caption, header, [_description(results, name) for name in names], notes)
+    if unscored := set(experiment.seconds) - set(experiment.references):
+        notes.append(f"Not scored, for want of a reference: {some(unscored)}")
+    if silent := [id_ for id_, each in experiment.references.items() if not each.turns]:
+        notes.append(f"The reference has no turns for {some(silent)}: speech there is false alarm.")
+    count = len(experiment.references)
+    columns = DER_COLUMNS | {key: OTHER_COLUMNS[key] for key in ("jer", "sad_error")}
+    rows = [
+        [name, *(total[key] for key in columns), f"{total['speaker_count_right']}/{count}"]
+        for name in names
+        for total in [results.systems[name]["total"]]
+    ]
+    if any(map(is_oracle, names)):
+        notes.append("Systems named oracle take their speech regions from the reference.")
+    caption = f"Percent; {experiment.protocol}; scored region: {results.scored_region()}"
+    return Table(title, caption, ["system", *columns.values(), "count right"], rows, notes)
+
+
+def _failures(results: Results, names: Sequence[str]) -> Iterator[str]:
+    systems: dict[tuple[str, ...], list[str]] = {}
+    for name in names:
+        if failed := results.experiment.failed.get(name):
+            systems.setdefault(tuple(failed), []).append(name)
+    for failed, group in systems.items():
+        who = "Every system" if len(group) == len(names) > 1 else ", ".join(group)
+        yield f"{who} failed on {some(failed)}{', which counts as missed' * bool(results.scores)}."
+
+
+def _description(results: Results, name: str) -> list[Cell]:
+    system, index = results.systems[name], list(results.systems).index(name)
+    distances = np.mean(list(results.distances.values()), axis=0)[index]
+    return [
+        name,
+        float(mean(row["speakers"] for row in system["recordings"].values())),
+        system["total"]["talk_seconds"] / 60,
+        float(distances.sum()) / 2 / (len(distances) - 1) if len(distances) > 1 else None,
+    ]
+
+
+def paper_tables(results: Results) -> list[Table]:
+    experiment = results.experiment
+    ami, lia = results.errors(AMI_PAPER), results.errors(LIA_PAPER)
+    # Runs with other tags stand beside this one: MAP with an older seed, say.
+    tags = {name: key.tag for key, name in ehmm_systems(lia).items()}
+    for name in experiment.earlier:
+        ami.pop(name, None)
+        if tags.get(name) == experiment.tag:
+            del lia[name]
+    return ami_tables(ami, experiment.tag) + lia_tables(lia, list(experiment.references))
+
+
+def detail_tables(results: Results) -> list[Table]:
+    return [*_sad_tables(results), _protocols(results), _others(results), _differences(results)]
+
+
+def _sad_tables(results: Results) -> Iterator[Table]:
+    if results.sads:
+        yield Table(
+            "Speech detection",
+            f"Percent of speech; {LIA_PAPER}",
+            ["SAD", "miss", "false alarm", "error"],
+            [
+                [name, total.percent(total.miss), total.percent(total.false_alarm), wrong]
+                for name, total in results.sads.items()
+                for wrong in [total.percent(total.miss + total.false_alarm)]
+            ],
+        )
+
+
+def _protocols(results: Results) -> Table:
+    return Table(
+        "The three protocols",
+        "DER (miss + false alarm + confusion) in percent",
+        ["system", *map(str, STANDARD.values())],
+        [
+            [name, *(_PARTS.format(**each) for each in system["total"]["protocols"].values())]
+            for name, system in results.systems.items()
+        ],
+    )
+
+
+def _others(results: Results) -> Table:
+    return Table(
+        "Other measures",
+        f"Percent, but for the mean absolute speaker-count error; {results.experiment.protocol}",
+        ["system", *OTHER_COLUMNS.values()],
+        [
+            [name, *(system["total"][key] for key in OTHER_COLUMNS)]
+            for name, system in results.systems.items()
+        ],
+    )
+
+
+def _differences(results: Results) -> Table:
+    errors, vote = (
+        results.errors(results.experiment.protocol),
+        tagged("vote", results.experiment.tag),
+    )
+    notes = []
+    for proposal in PROPOSALS:
+        if (name := tagged(proposal, results.experiment.tag)) in errors and vote in errors:
+            gap = paired_bootstrap(errors[name], errors[vote])
+            verdict = "helps" if round(gap.difference, 2) < 0 else "does not help"
+            notes.append(f"The AMI paper's proposal {name} {verdict}: against {vote}, {gap}.")
+    return Table(
+        f"DER minus that of {results.baseline}",
+        f"Points, with a 95% paired bootstrap interval over recordings; "
+        f"{results.experiment.protocol}",
+        ["system", "difference", "low", "high"],
+        [
+            [name, *system["total"]["against_baseline"].values()]
+            for name, system in results.systems.items()
+            if name != results.baseline
+        ],
+        notes,
+    )
+
+
+def _by_recording(results: Results) -> Table:
+    recordings = list(results.experiment.references)
+    grid: list[Sequence[Cell]] = [["", *recordings]]
+    for name, system in results.systems.items():
+        grid.append([name, *(system["recordings"][each]["der"] for each in recordings)])
+    header, *rows = zip(*grid, strict=True) if len(recordings) > len(results.systems) else grid
+    caption = f"Percent; {results.experiment.protocol}"
+    return Table("DER by system and recording", caption, list(map(str, header)), rows)
+
+
+def speed(results: Results) -> Table:
+    return Table(
+        "Speed",
+        "CPU seconds per second of audio, with every stage that the system needs",
+        ["system", "real-time factor"],
+        [
+            [name, f"{factor:.4f}"]
+            for name, system in results.systems.items()
+            if (factor := system["total"]["real_time_factor"]) is not None
+        ],
+    )

@@ -1,0 +1,1 @@
+"""The two papers' systems, which model each speaker with a Gaussian mixture."""

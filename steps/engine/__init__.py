@@ -1,0 +1,1 @@
+"""What the steps share: tasks, jobs, stamps, locks and stored meetings."""

@@ -1,0 +1,76 @@
+"""The output folders of stages 1 to 8: a part per recording, joined into Kaldi's tables.
+
+A folder's name gives its kind: `beam-raw` holds audio, `mfcc` and `delays-500` hold matrices,
+`sad-org` holds speech, and any other holds a system's turns.
+"""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from diar.io.files import read_text, write_text
+from diar.io.kaldi import location_in_ark, write_table
+from steps.engine.stamps import Stamp
+
+KINDS = {"beam": "audio", "mfcc": "matrix", "lfcc": "matrix", "delays": "matrix", "sad": "speech"}
+SUFFIXES = {"audio": [".wav"], "matrix": [".ark"], "speech": [".ark", ".rttm"], "turns": [".rttm"]}
+TABLES = ("wav.scp", "feats.scp", "vad.scp", "segments", "utt2spk", "rttm", "supervisions.jsonl.gz")
+
+
+def kind_of(name: str) -> str:
+    return KINDS.get(name.partition("-")[0], "turns")
+
+
+def parts(folder: Path, recording: str) -> list[Path]:
+    """A recording's files. Later stages read the first."""
+    return [folder / f"parts/{recording}{suffix}" for suffix in SUFFIXES[kind_of(folder.name)]]
+
+
+def remove_tables(folder: Path) -> None:
+    for table in TABLES:
+        (folder / table).unlink(missing_ok=True)
+
+
+def join(folder: Path, stamps: Mapping[str, Stamp], step: str) -> None:
+    """Write the tables of the recordings that are done, the list of the others, and the log."""
+    failed = {key: stamp["cause"] for key, stamp in stamps.items() if "cause" in stamp}
+    if failed:
+        write_table(folder / "failed", failed)
+    else:
+        (folder / "failed").unlink(missing_ok=True)
+    for recording in failed:  # what an earlier run made must not pass for this run's
+        for part in parts(folder, recording):
+            part.unlink(missing_ok=True)
+    if len(failed) < len(stamps):
+        _write_tables(folder, [recording for recording in stamps if recording not in failed])
+    lines = []
+    for recording, stamp in stamps.items():
+        outcome = f"error: {failed[recording]}" if recording in failed else "done"
+        lines += [f"{recording}: {line}\n" for line in (*stamp.get("notes", ()), outcome)]
+    write_text(folder / "log" / f"{step}.log", "".join(lines))
+
+
+def _write_tables(folder: Path, recordings: Sequence[str]) -> None:
+    kind = kind_of(folder.name)
+    files = {recording: parts(folder, recording) for recording in sorted(recordings)}
+    if kind == "audio":
+        write_table(folder / "wav.scp", {key: paths[0] for key, paths in files.items()})
+    if kind in ("matrix", "speech"):
+        locations = {key: location_in_ark(paths[0], key) for key, paths in files.items()}
+        write_table(folder / ("feats.scp" if kind == "matrix" else "vad.scp"), locations)
+    if kind in ("speech", "turns"):
+        rttm = "".join(read_text(paths[-1]) for paths in files.values())
+        write_text(folder / "rttm", rttm)
+    if kind == "speech":
+        _write_segments(folder, rttm)
+
+
+def _write_segments(folder: Path, rttm: str) -> None:
+    segments, speakers = {}, {}
+    for line in rttm.splitlines():
+        _, recording, _, start, duration, *_ = line.split()
+        first, stop = round(float(start) * 100), round((float(start) + float(duration)) * 100)
+        utterance = f"{recording}-{first:08d}-{stop:08d}"
+        segments[utterance] = f"{recording} {first / 100:.2f} {stop / 100:.2f}"
+        speakers[utterance] = recording
+    write_table(folder / "segments", segments)
+    write_table(folder / "utt2spk", speakers)

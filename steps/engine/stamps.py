@@ -1,0 +1,118 @@
+"""Stamps: what each output was made from, so that a run can tell what is stale.
+
+FOLDER/stamps/RECORDING.json holds the settings, the size and time of each input and output, and the
+version of the code. Nothing heavy is imported here, since a rerun may have nothing to do.
+"""
+
+import json
+import os
+import sys
+import zlib
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from diar.errors import DiarError
+from diar.io.files import write_text
+
+ROOT = Path(__file__).resolve().parents[2]
+VERSION = 1
+MODEL_READERS = ("diar.io.models", "diar.io.networks")
+OUR_NAMES = ("rttm", "parts", "segments", "utt2spk", "wav.scp", "feats.scp", "vad.scp", "failed")
+
+Stamp = dict[str, Any]
+
+
+def fingerprint(paths: Iterable[str | Path]) -> dict[str, list[int] | None]:
+    """Size and time of each file, or None if it is missing. A folder stands for its files."""
+    prints: dict[str, list[int] | None] = {}
+    for path in map(Path, paths):
+        for file in sorted(path.iterdir()) if path.is_dir() else [path]:
+            prints[os.path.abspath(file)] = size_and_time(file)  # noqa: PTH100
+    return prints
+
+
+def size_and_time(path: Path) -> list[int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return [status.st_size, status.st_mtime_ns]
+
+
+def digest(value: object) -> str:
+    """A short stand-in for a long setting, such as a recording's reference turns."""
+    return f"{zlib.crc32(ascii(value).encode()):08x}"
+
+
+def loaded_code() -> list[str]:
+    """The running script, the library modules it has imported, and any models they ship with.
+
+    The registry is left out: a new line in it changes no existing output.
+    """
+    ours = (name for name in list(sys.modules) if name == "__main__" or name.startswith("diar."))
+    return list(_files_of(frozenset(ours) - {"diar.registry"}))
+
+
+@cache
+def _files_of(modules: frozenset[str]) -> list[str]:
+    names = (getattr(sys.modules[module], "__file__", None) for module in modules)
+    files = [Path(name).resolve() for name in names if name]
+    if not modules.isdisjoint(MODEL_READERS):
+        files += (ROOT / "diar" / "pretrained").glob("[!.]*")
+    return sorted({str(file.relative_to(ROOT)) for file in files if file.is_relative_to(ROOT)})
+
+
+def code_version(files: Iterable[str]) -> str:
+    """Changes with the text of these source files, and with the pinned libraries."""
+    return _code_version(("requirements.txt", *files))
+
+
+@cache
+def _code_version(files: tuple[str, ...]) -> str:
+    return digest([_checksum(file) for file in files])
+
+
+@cache
+def _checksum(file: str) -> int | None:
+    return zlib.crc32((ROOT / file).read_bytes()) if (ROOT / file).is_file() else None
+
+
+def stamp_path(folder: Path, recording: str) -> Path:
+    return folder / "stamps" / f"{recording}.json"
+
+
+def read_stamp(folder: Path, recording: str) -> Stamp:
+    """Empty if it is missing, damaged or of another version: the output is then made again."""
+    try:
+        stamp = json.loads(stamp_path(folder, recording).read_bytes())
+        return stamp if stamp["version"] == VERSION else {}
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}
+
+
+def write_stamp(folder: Path, recording: str, stamp: Stamp) -> None:
+    write_text(stamp_path(folder, recording), json.dumps({"version": VERSION, **stamp}) + "\n")
+
+
+def claim(folder: Path) -> None:
+    """Mark a folder as the recipe's, unless somebody else's files would be overwritten."""
+    if (folder / "stamps").is_dir():
+        return
+    for name in OUR_NAMES:
+        if (folder / name).exists():
+            raise DiarError(f"{folder / name}: not written by this recipe; move it or change --out")
+    (folder / "stamps").mkdir(parents=True)
+
+
+def cpu_seconds(folder: Path, recording: str) -> float | None:
+    """The CPU time of an output and of everything it was made from, each counted once."""
+    seconds: dict[str, float] = {}
+    names = [folder.name]
+    while names:
+        stamp = read_stamp(folder.parent / (name := names.pop()), recording)
+        if "cpu_seconds" in stamp and name not in seconds:
+            seconds[name] = stamp["cpu_seconds"]
+            names += stamp["origin"]["needs"]
+    return sum(seconds.values()) if seconds else None

@@ -1,0 +1,81 @@
+"""A meeting whose earlier stages are on disk.
+
+Algorithms see only what the UEM selects, joined end to end. Files keep the recording's own clock.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from diar.audio import SAMPLE_RATE, Audio
+from diar.command.speakers import warn_if_unexpected
+from diar.errors import DiarError
+from diar.frames import FRAME_RATE, Mask, frame_count, mask_to_regions, regions_to_mask
+from diar.frontend.excerpt import WHOLE, Splice
+from diar.io.kaldi import location_in_ark, read_array, write_ark
+from diar.io.recordings import Recording
+from diar.io.rttm import read_rttm, write_rttm
+from diar.meeting import Meeting
+from diar.turns import Region, Turn
+from steps.engine.outputs import kind_of, parts
+
+
+class StoredMeeting(Meeting):
+    def __init__(self, recording: Recording, regions: Sequence[Region] | None, exp: Path) -> None:
+        super().__init__(self._open)
+        self.recording, self.exp = recording, exp
+        self.cut = Splice(WHOLE if regions is None else regions)
+        self.stored: Sequence[str] = ()
+        """The outputs that the current task needs. They are up to date, so they are read."""
+
+    def mask(self, regions: Sequence[Region]) -> Mask:
+        """The frames of regions that are given on the recording's own clock."""
+        frames = frame_count(round(self.recording.seconds * SAMPLE_RATE))
+        return self.cut.rows(regions_to_mask(regions, frames))
+
+    def make(self, name: str) -> Any:
+        if name not in self.stored:
+            return super().make(name)
+        key, kind = self.recording.id, kind_of(name)
+        path = parts(self.exp / name, key)[0]
+        if kind == "audio":
+            from diar.io.audio import open_audio
+
+            return self.cut.audio(open_audio([path]))
+        if kind == "turns":
+            return self.cut.turns(read_rttm(path).get(key, []))
+        rows = self.cut.rows(read_array(location_in_ark(path, key)), _rate(name))
+        return rows > 0 if kind == "speech" else rows
+
+    def save(self, name: str, value: Any) -> None:
+        key, kind, restore = self.recording.id, kind_of(name), self.cut.inverse()
+        paths = parts(self.exp / name, key)
+        if kind == "audio":
+            from diar.io.audio import write_wav
+
+            write_wav(paths[0], restore.audio(value))
+        if kind in ("matrix", "speech"):
+            write_ark(paths[0], key, restore.rows(value, _rate(name)))
+        if kind == "speech":
+            value = [Turn(start, end, "speech") for start, end in mask_to_regions(value)]
+        if kind == "turns":
+            warn_if_unexpected(value, self.limits)
+        if kind in ("speech", "turns"):
+            write_rttm(paths[-1], {key: restore.turns(value)})
+
+    def _open(self) -> Audio:
+        audio = self.recording.open()
+        if len(self.cut.regions) > 1:  # clock drift is a line in time only until the gaps go
+            from diar.frontend.align import align
+
+            audio = align(audio)
+        audio = self.cut.audio(audio)
+        if not audio.samples:
+            raise DiarError(f"the UEM selects none of its {self.recording.seconds:.2f} s")
+        return audio
+
+
+def _rate(name: str) -> float:
+    """Rows a second. Delays have a hop of half their window."""
+    kind, _, window = name.partition("-")
+    return 2000 / int(window) if kind == "delays" else FRAME_RATE
