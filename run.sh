@@ -28,6 +28,7 @@ set -euo pipefail
 root=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 . "$root/cmd.sh"
 . "$root/steps/engine/parse_options.sh"
+. "$root/steps/engine/lock.sh"
 
 corpus='' out='' stage='' stop_stage=10 nj='' mic=auto tag=''
 systems="ahc ehmm hybrid"
@@ -55,12 +56,8 @@ if [ -z "$out" ]; then
   if [ -n "$corpus" ]; then out=$root; else out=$root/recipes/demo; fi
 fi
 
-# Start again as the same process, now with the environment and with OUT locked.
-if [ "${DIAR_RUN:-}" != "$(uname -n):$$" ]; then
-  "$root/steps/setup.sh"
-  . "$root/path.sh"
-  exec "$root/steps/engine/with_lock.py" "$corpus" "$out" "$BASH" "$0" "$@"
-fi
+"$root/steps/setup.sh"
+. "$root/path.sh"
 . "$root/steps/engine/stages.sh"
 
 # What the chosen systems need. Stages 1 to 4 each make their share of it.
@@ -84,9 +81,8 @@ stages() {
     step 3 steps/make_delays.py "$delay_opts" "${jobs[@]}" \
       --for "$(prefixed delays- "$(without none "$delay_windows")")"
   fi
-  pick_options "model-dir device" "$hybrid_opts" neural-
   step 4 steps/detect_speech.py "$sad_opts" "${jobs[@]}" --for "$wanted" \
-    ${given_sad:+--given-sad "$given_sad"} ${picked[@]+"${picked[@]}"}
+    ${given_sad:+--given-sad "$given_sad"} --shared-opts "$hybrid_opts"
   if is_in ahc "$systems"; then
     step 5 steps/cluster.py "$ahc_opts" "${jobs[@]}" "${common[@]}" \
       --sads "$sads" --delay-windows "$delay_windows"
@@ -95,9 +91,8 @@ stages() {
     step 6 steps/segment.py "$ehmm_opts" "${jobs[@]}" "${common[@]}" "${lia[@]}"
   fi
   if is_in ehmm "$systems" || [ -n "$reseg_rttms" ]; then
-    pick_options "weight-ark overlap-rttm overlap-weight model-dir background" "$ehmm_opts"
     step 7 steps/resegment.py "$reseg_opts" "${jobs[@]}" "${common[@]}" "${lia[@]}" \
-      --rttms "$reseg_rttms" ${picked[@]+"${picked[@]}"}
+      --rttms "$reseg_rttms" --shared-opts "$ehmm_opts"
   fi
   for system in $systems; do
     case $system in
@@ -113,7 +108,8 @@ stages() {
     --collar "$collar" --skip-overlap "$skip_overlap"
 }
 
-try_options stages "$out/.diar-options" "$@"
+check_options stages
+lock_output "$corpus" "$out"
 
 if [ -z "$corpus" ]; then
   corpus=$out/corpus

@@ -11,6 +11,7 @@ recipe=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd)
 export recipe root
 . "$root/steps/engine/parse_options.sh"
+. "$root/steps/engine/lock.sh"
 
 parse_recipe_options() {
   parse_known_options "$@"
@@ -32,9 +33,10 @@ update() {
   if cmp -s -- "$1.partial" "$1"; then rm -- "$1.partial"; else mv -- "$1.partial" "$1"; fi
 }
 
-prepare() {
-  "$root/steps/engine/with_lock.py" "$1" "$2" "$root/local/$3" "${@:4}"
-}
+prepare() (
+  lock_output "$1" "$2"
+  exec "$root/local/$3" "${@:4}"
+)
 
 run_stages() {
   "$root/run.sh" "$@" ${rest[@]+"${rest[@]}"}

@@ -13,9 +13,12 @@ SETTINGS = {
 }
 
 
+def parse() -> PreparingStep:
+    return PreparingStep(__doc__, "beam-raw beam-filtered").parse(*SETTINGS.values())
+
+
 def main() -> int:
-    step = PreparingStep(__doc__, "beam-raw beam-filtered")
-    step.parse(*SETTINGS.values())
+    step = parse()
     tasks = [task for name in step.outputs for task in step.tasks(name, SETTINGS[name])]
     return step.run(tasks, split_recordings=False)
 

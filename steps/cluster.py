@@ -28,16 +28,26 @@ def cluster(
     return clustered(meeting, feats.read(meeting) if feats else meeting.mfcc(), sad, window)
 
 
-def main() -> int:
+def windows(text: str) -> list[str | None]:
+    return [None if ms == "none" else str(window_ms(ms)) for ms in text.split()]
+
+
+def parse() -> SystemStep:
     step = SystemStep(__doc__)
     step.parser.add_option("sads", "org cvn noise", "the speech detectors", type=sad_names)
-    step.parser.add_option("delay-windows", "none", "milliseconds, or none for cepstra alone")
+    step.parser.add_option(
+        "delay-windows", "none", "milliseconds, or none for cepstra alone", type=windows
+    )
     step.parser.add_option("feats", None, "an scp or ark to use in place of our MFCC", type=Path)
-    args = step.parse(AHC)
-    windows = [None if ms == "none" else str(window_ms(ms)) for ms in args.delay_windows.split()]
+    return step.parse(AHC)
+
+
+def main() -> int:
+    step = parse()
+    args = step.args
     feats = args.feats and UserArk(args.feats, step, dimensions=2)
     tasks: list[Task] = []
-    for sad, window in product(args.sads, windows):
+    for sad, window in product(args.sads, args.delay_windows):
         name, make = step.name_of("ahc", sad, window), partial(cluster, sad, window, feats)
         needs = [f"sad-{sad}"] + [f"delays-{window}"] * bool(window) + ["mfcc"] * (not feats)
         tasks += step.tasks(name, make, needs, AHC, feats.state if feats else lambda _: {})

@@ -114,7 +114,7 @@ def named_weights(text: str) -> dict[str, float]:
     return weights
 
 
-def main() -> int:
+def parse() -> SystemStep:
     step = SystemStep(__doc__)
     parser = step.parser
     parser.add_argument("systems", nargs="*", metavar="SYSTEM", help="this run's systems")
@@ -123,12 +123,16 @@ def main() -> int:
     parser.add_option("weights", "", help, type=named_weights)
     parser.add_option("intersection", False, "also join the vote's best two by their labels")
     parser.add_option("agreement", False, "also cluster again from what the voters agree on")
-    args = step.parse(SETTINGS)
+    step.parse(SETTINGS)
+    for path in parse_outside(step.args.extra_rttms, step.args.systems).values():
+        read_rttm(path)  # a bad outside file should not wait for stage 9
+    return step
+
+
+def main() -> int:
+    step = parse()
+    args = step.args
     outside = parse_outside(args.extra_rttms, args.systems)
-    if args.only_parse:  # a bad outside file should not wait for stage 9
-        for path in outside.values():
-            read_rttm(path)
-        return 0
     votes = votes_among(args.systems, args.tag)
     first = [*outside_tasks(step, outside), *vote_tasks(step, votes)]
     inputs = fusion_inputs([*args.systems, *votes], args.tag)

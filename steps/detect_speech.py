@@ -17,6 +17,8 @@ from steps.engine.stamps import digest
 from steps.engine.step import Step
 from steps.engine.task import Task
 
+FROM_HYBRID = {"model-dir": "neural-model-dir", "device": "neural-device"}
+
 
 def labelled(step: Step, name: str) -> Iterator[Task]:
     recordings, data = step.recordings, step.args.data
@@ -33,10 +35,14 @@ def labelled(step: Step, name: str) -> Iterator[Task]:
         yield Task(name, recording, methodcaller("mask", regions), (), settings=settings)
 
 
-def main() -> int:
-    step = PreparingStep(__doc__, "sad-org sad-cvn sad-noise sad-lia")
+def parse() -> PreparingStep:
+    step = PreparingStep(__doc__, "sad-org sad-cvn sad-noise sad-lia", FROM_HYBRID)
     step.parser.add_option("given-sad", None, "speech as RTTM, UEM or Kaldi segments", type=Path)
-    step.parse(*(method.settings for method in SADS.values()), skip=["background"])
+    return step.parse(*(method.settings for method in SADS.values()), skip=["background"])
+
+
+def main() -> int:
+    step = parse()
     tasks: list[Task] = []
     for name in step.outputs:
         if method := SADS.get(name.removeprefix("sad-")):

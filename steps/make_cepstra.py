@@ -8,9 +8,12 @@ from diar.command.options import run
 from steps.engine.planning import PreparingStep
 
 
+def parse() -> PreparingStep:
+    return PreparingStep(__doc__, "mfcc lfcc").parse()
+
+
 def main() -> int:
-    step = PreparingStep(__doc__, "mfcc lfcc")
-    step.parse()
+    step = parse()
     return step.run(task for name in step.outputs for task in step.tasks(name, {}))
 
 

@@ -10,9 +10,13 @@ from steps.engine.planning import BEAMFORM, PreparingStep
 SETTINGS = {"": BEAMFORM}
 
 
-def main() -> int:
+def parse() -> PreparingStep:
     step = PreparingStep(__doc__, "delays-64 delays-250 delays-500")
-    step.parse(SETTINGS, skip=["window_ms", "adaptation", "elimination"])
+    return step.parse(SETTINGS, skip=["window_ms", "adaptation", "elimination"])
+
+
+def main() -> int:
+    step = parse()
     tasks = [task for name in step.outputs for task in step.tasks(name, SETTINGS)]
     return step.run(tasks, split_recordings=False)
 

@@ -5,12 +5,13 @@ Writes EXP/RESULTS, results.json, results.csv and report.html. Without a referen
 the systems' outputs and how far they agree.
 """
 
-from argparse import SUPPRESS, Namespace
+from argparse import Namespace
 from pathlib import Path
 
 from diar.command.options import Parser, run, settings_from
 from diar.errors import DiarError
 from diar.evaluate.protocol import Protocol
+from steps.engine.opts import expand_opts
 from steps.engine.outputs import kind_of
 from steps.engine.planning import name_part
 from steps.engine.stamps import (
@@ -29,6 +30,7 @@ STAMP = "report"
 
 
 def parse() -> Namespace:
+    expand_opts()
     parser = Parser(__doc__)
     parser.add_argument("data", type=Path, help="the data directory, OUT/data/MIC")
     parser.add_argument("exp", type=Path, help="the systems' folders, OUT/exp/MIC")
@@ -40,18 +42,15 @@ def parse() -> Namespace:
     parser.add_option("timelines", 200, "the most recordings that the page draws")
     parser.add_option("embed-minutes", 30.0, "put the audio in the page if it is no longer")
     parser.add_option("force", False, "also redo what is up to date")
-    parser.add_argument("--only-parse", action="store_true", help=SUPPRESS)
     args = parser.parse_args()
     if args.timelines < 0:
         parser.error("--timelines must not be negative")
+    args.protocol = settings_from(args, Protocol)
     return args
 
 
 def main() -> None:
     args = parse()
-    protocol = settings_from(args, Protocol)
-    if args.only_parse:
-        return
     exp, systems = args.exp, list(dict.fromkeys(args.systems))
     # A system that failed on every recording has no rttm, and is scored as all missed.
     for folder in (exp / name for name in systems):
@@ -92,7 +91,7 @@ def main() -> None:
         write_stamp(exp / "log", STAMP, {})  # claims the outputs
         for path in outputs:
             path.unlink(missing_ok=True)
-        headline = write_results(args, protocol, systems, earlier)
+        headline = write_results(args, systems, earlier)
         page = sorted(str(path.relative_to(ROOT)) for path in ROOT.glob("diar/report/page/*.*"))
         code = [*loaded_code(), "steps/engine/report_files.py", *page]
         stamp = {

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from steps.engine.stored_meeting import StoredMeeting
 
 SETTINGS = {"": f"{GMMS} {RESEGMENTATION}"}
+FROM_SEGMENTATION = ("weight-ark", "overlap-rttm", "overlap-weight", "model-dir", "background")
 
 
 def resegment(
@@ -55,12 +56,17 @@ def outside_tasks(step: SystemStep, stem: str, path: str, confidence: Confidence
         yield from step.tasks(name, make, ["lfcc"], SETTINGS, state)
 
 
-def main() -> int:
-    step = SystemStep(__doc__)
+def parse() -> SystemStep:
+    step = SystemStep(__doc__, {name: name for name in FROM_SEGMENTATION})
     add_ehmm_options(step.parser)
     help = "more starts, as 'NAME=FILE ...'"
     step.parser.add_option("rttms", "", help, type=lambda text: parse_outside(text, ()))
-    args = step.parse(SETTINGS)
+    return step.parse(SETTINGS)
+
+
+def main() -> int:
+    step = parse()
+    args = step.args
     confidence = Confidence(step)
     tasks: list[Task] = []
     for sad, trainer, weight in product(args.sads, args.trainers, args.weights):

@@ -14,18 +14,22 @@ from steps.engine.task import Task
 OWN_SAD = "neural"
 
 
-def main() -> int:
+def parse() -> SystemStep:
     step, first_look = SystemStep(__doc__), Parser(None, add_help=False)
     others = [name for name in SYSTEMS if name not in ("ahc", "ehmm")]
     for parser in (first_look, step.parser):  # the system decides what the other options are
         parser.add_option("system", "hybrid", "the system to run", choices=others)
-    step.name = system = first_look.parse_known_args()[0].system
-    method = SYSTEMS[system]
+    step.name = first_look.parse_known_args()[0].system
     step.parser.add_option("sads", OWN_SAD, "the speech detectors", type=sad_names)
-    args = step.parse(method.settings)
+    return step.parse(SYSTEMS[step.name].settings)
+
+
+def main() -> int:
+    step = parse()
+    system, method = step.name, SYSTEMS[step.name]
     settings = {"function": method.function}
     tasks: list[Task] = []
-    for sad in args.sads:
+    for sad in step.args.sads:
         name, make, needs = step.name_of(system), partial(method), method.needs
         if sad != OWN_SAD:
             name, make = step.name_of(system, sad), partial(method, sad=sad)

@@ -28,10 +28,15 @@ def segment(
     return segmented(meeting, sad, trainer, weights)
 
 
-def main() -> int:
+def parse() -> SystemStep:
     step = SystemStep(__doc__)
     add_ehmm_options(step.parser)
-    args = step.parse(EHMM, skip=["trainer"])
+    return step.parse(EHMM, skip=["trainer"])
+
+
+def main() -> int:
+    step = parse()
+    args = step.args
     confidence = Confidence(step)
     tasks: list[Task] = []
     for sad, trainer, weight in product(args.sads, args.trainers, args.weights):

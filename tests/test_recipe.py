@@ -207,6 +207,9 @@ def test_files_that_the_recipe_did_not_write_are_safe(finished):
         (["--min-speakers", "3", "--max-speakers", "2"], "below the fewest"),
         (["--beamform-opts", "--candidats 3"], "--candidats"),
         (["--beamform-opts", "--candidates 'x"], "quote"),
+        (["--ehmm-opts", "--overlap-weight -1"], "'-1'"),
+        (["--extra-rttms", "theirs=missing.rttm"], "missing.rttm"),
+        (["--report-opts", "--timelines -1"], "--timelines"),
         (["--corpus", "nowhere"], "nowhere"),
     ],
 )
@@ -218,6 +221,14 @@ def test_a_bad_option_gets_one_line_before_any_work(tmp_path, options, culprit):
     [line] = result.stderr.splitlines()
     assert culprit in line
     assert not experiment.data.parent.exists()
+
+
+def test_an_edited_config_is_checked_again_before_any_work(finished):
+    config = put(finished.folder / "my.conf", "")
+    finished.run("--config", config, "--stop-stage", "5")
+    put(config, "ahc_opts='--gausians 3'")
+    [line] = finished.run("--config", config, "--stop-stage", "5", status=2).stderr.splitlines()
+    assert line.startswith("cluster.py: error: ") and "--gausians" in line
 
 
 def test_a_terminal_gets_a_progress_bar_and_a_log_does_not(finished):

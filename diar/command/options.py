@@ -124,8 +124,7 @@ def describe(error: BaseException) -> str:
 
 def run(main: Callable[[], int | None]) -> NoReturn:
     """Run a command: notes and warnings go to standard error, and bad input has no traceback."""
-    program = Path(sys.argv[0]).name
-    logging.basicConfig(format=f"{program}: %(levelname)s: %(message)s")
+    logging.basicConfig(format=f"{_program()}: %(levelname)s: %(message)s")
     for level in (logging.INFO, logging.WARNING, logging.ERROR):
         logging.addLevelName(level, logging.getLevelName(level).lower())
     for package in ("diar", "steps", "local", "__main__"):
@@ -139,10 +138,14 @@ def run(main: Callable[[], int | None]) -> NoReturn:
     except BrokenPipeError:  # the reader, `head` for one, has seen enough
         os._exit(128 + signal.SIGPIPE)
     except (DiarError, OSError, MemoryError) as error:
-        sys.exit(f"{program}: error: {describe(error)}")
+        sys.exit(f"{_program()}: error: {describe(error)}")
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
     sys.exit(status)
+
+
+def _program() -> str:
+    return Path(sys.argv[0]).name
 
 
 def _end_with_recipe() -> None:

@@ -22,8 +22,10 @@ BEAMFORM = "diar.frontend.beamform:BeamformSettings"
 class PreparingStep(Step):
     """Makes its share of what the systems or outputs named in `--for` need."""
 
-    def __init__(self, description: str | None, outputs: str) -> None:
-        super().__init__(description)
+    def __init__(
+        self, description: str | None, outputs: str, shared: Mapping[str, str] | None = None
+    ) -> None:
+        super().__init__(description, shared)
         self.kinds = {name.partition("-")[0] for name in outputs.split()}
         help = "systems or outputs; this step makes its share of what they need"
         self.parser.add_option("for", outputs, help, dest="wanted", metavar="NAMES")
@@ -42,8 +44,8 @@ class PreparingStep(Step):
 class SystemStep(Step):
     """Writes RTTMs, within limits on the number of speakers and under an optional tag."""
 
-    def __init__(self, description: str | None) -> None:
-        super().__init__(description)
+    def __init__(self, description: str | None, shared: Mapping[str, str] | None = None) -> None:
+        super().__init__(description, shared)
         self.parser.add_option("tag", "", "appended to the names of the systems", type=name_part)
         add_speaker_options(self.parser)
 

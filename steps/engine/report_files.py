@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from diar.evaluate.protocol import Protocol
 from diar.evaluate.reference import Reference
 from diar.io.audio import open_audio
 from diar.io.files import write_text
@@ -27,11 +26,9 @@ from steps.engine.outputs import parts
 from steps.engine.stamps import cpu_seconds, read_stamp
 
 
-def write_results(
-    args: Namespace, protocol: Protocol, systems: Sequence[str], earlier: Sequence[str]
-) -> str:
+def write_results(args: Namespace, systems: Sequence[str], earlier: Sequence[str]) -> str:
     """Returns the headline table."""
-    experiment = gather(args, protocol, [*systems, *earlier], earlier)
+    experiment = gather(args, [*systems, *earlier], earlier)
     results = Results(experiment, args.baseline)
     shown = experiment.recordings[: args.timelines]
     embed = sum(experiment.seconds.get(each, 0) for each in shown) <= 60 * args.embed_minutes
@@ -44,9 +41,7 @@ def write_results(
     return str(headline(results))
 
 
-def gather(
-    args: Namespace, protocol: Protocol, systems: Sequence[str], earlier: Sequence[str]
-) -> Experiment:
+def gather(args: Namespace, systems: Sequence[str], earlier: Sequence[str]) -> Experiment:
     data, exp = args.data, args.exp
     seconds = {each.id: each.seconds for each in read_recordings(data).values()}
     uem = read_uem(data / "uem") if (data / "uem").exists() else {}
@@ -60,7 +55,7 @@ def gather(
         systems={name: outputs(exp / name) for name in systems},
         references=references,
         uem=uem,
-        protocol=protocol,
+        protocol=args.protocol,
         tag=args.tag,
         earlier=earlier,
         sads={

@@ -5,7 +5,7 @@ set -f # lists of names are split on spaces, and must not match files
 trap 'exit 130' INT
 
 readonly SOME_FAILED=3 # a step's status when it has done all but some recordings
-only_parse='' data=. exp=. systems_run=() finished=() failures=()
+listing='' commands=() data=. exp=. systems_run=() finished=() failures=()
 
 is_in() { [[ " $2 " == *[[:space:]]"$1"[[:space:]]* ]]; }
 
@@ -19,42 +19,12 @@ without() {
   for name in $2; do [ "$name" = "$1" ] || printf '%s ' "$name"; done
 }
 
-# Split a string into the array `words`. Quotes group words, and nothing is expanded or run.
-split_words() {
-  local word
-  words=()
-  [ -n "${1// /}" ] || return 0
-  LC_ALL=C xargs true <<<"$1" 2>/dev/null || die "a quote is not closed in: $1"
-  while IFS= read -r -d '' word; do words+=("$word"); done < <(LC_ALL=C xargs printf '%s\0' <<<"$1")
-}
-
-# pick_options NAMES STRING [PREFIX]: a string's named options and their values, as `picked`.
-pick_options() {
-  local word name takes_value=''
-  picked=()
-  split_words "$2"
-  for word in ${words[@]+"${words[@]}"}; do
-    name=${word%%=*}
-    name=${name//_/-}
-    if [ -n "$takes_value" ]; then
-      picked+=("$word")
-      takes_value=''
-    elif is_in "${name#--}" "$1"; then
-      picked+=("--${3:-}${word#--}")
-      [[ $word == *=* ]] || takes_value=true
-    fi
-  done
-}
-
-# try_options FUNCTION FILE ARGUMENT...: call the function with its steps only parsing their
-# options, so that a typo costs no computing. FILE remembers arguments that have passed.
-try_options() {
-  local arguments="${*:3}"
-  [ ! -f "$2" ] || [ "$(<"$2")" != "$arguments" ] || return 0
-  only_parse=true
+# check_options FUNCTION: list the function's steps without running them, and parse their options.
+check_options() {
+  listing=true
   "$1"
-  only_parse=''
-  printf '%s\n' "$arguments" >"$2"
+  listing=''
+  [ ${#commands[@]} -eq 0 ] || "$root/steps/engine/check_options.py" "${commands[@]}"
 }
 
 use_folders() {
@@ -81,12 +51,10 @@ run_stage() {
 # Stage 9 is also given the names of the systems that have results, and stage 10 those of all.
 step() {
   local number=$1 script=$2 name
-  split_words "$3"
-  shift 3
-  set -- "$@" ${words[@]+"${words[@]}"} "$data" "$exp"
   [ "$number" -le "$stop_stage" ] || return 0
-  if [ -n "$only_parse" ]; then
-    "$root/$script" --only-parse "$@"
+  set -- "${@:4}" --opts "$3" "$data" "$exp"
+  if [ -n "$listing" ]; then
+    commands+=($(($# + 1)) "$root/$script" "$@")
     return
   fi
   # Before stage 9, the only system that a later stage reads is stage 6's, in stage 7.

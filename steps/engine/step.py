@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from diar.command.options import Parser, core_count, named_classes
 from diar.errors import DiarError
@@ -20,6 +20,7 @@ from diar.io.recordings import Recording, read_recordings
 from diar.io.uem import read_uem
 from diar.turns import Region
 from steps.engine import dispatch
+from steps.engine.opts import expand_opts
 from steps.engine.outputs import join, parts, remove_tables
 from steps.engine.stamps import (
     Stamp,
@@ -39,7 +40,9 @@ log = logging.getLogger(__name__)
 
 
 class Step:
-    def __init__(self, description: str | None) -> None:
+    def __init__(self, description: str | None, shared: Mapping[str, str] | None = None) -> None:
+        """`shared` names the options that it takes from another step's string, as in opts.py."""
+        expand_opts(shared)
         self.name = Path(sys.argv[0]).stem
         self.parser = parser = Parser(description)
         parser.add_argument("data", type=Path, help="the data directory, OUT/data/MIC")
@@ -48,19 +51,16 @@ class Step:
         parser.add_option("cmd", "run.py", "the launcher and its flags")
         parser.add_option("force", False, "also redo what is up to date")
         parser.add_option("check", False, "compute nothing, and fail if anything is stale")
-        parser.add_argument("--only-parse", action="store_true", help=SUPPRESS)
         parser.add_argument("--job", type=int, help=SUPPRESS)
 
-    def parse(self, *classes: Mapping[str, str], skip: Sequence[str] = ()) -> Namespace:
+    def parse(self, *classes: Mapping[str, str], skip: Sequence[str] = ()) -> Self:
         """Parse, with the options of settings dataclasses that are named as in the registry."""
         wants_help = bool({"-h", "--help"} & set(sys.argv))
         args, self._changed = self.parser.parse_with_settings(classes, skip, wants_help)
         self.args = args
         self.validate(args)
-        if args.only_parse:  # run.sh tries every step's options before it starts any work
-            sys.exit(0)
         self.exp = args.exp.resolve()
-        return args
+        return self
 
     def validate(self, args: Namespace) -> None:
         if args.nj < 1:

@@ -1,15 +1,15 @@
 #!/usr/bin/env python3
-"""Lock an output folder, then become the given command.
+"""What lock.sh cannot do portably in the shell.
 
-Usage: with_lock.py CORPUS OUT COMMAND...      (CORPUS may be empty)
+Usage: lock.py create FILE CORPUS      make the lock file, unless it would lie in the corpus
+       lock.py take FILE <&DESCRIPTOR  lock the shell's descriptor of that file
 
-The lock is the kernel's, on a descriptor that the command and its children inherit, so it ends with
-the last of them however they die.
+The lock is the kernel's, on a descriptor that the shell's children inherit, so it ends with the
+last of them however they die.
 """
 
 import fcntl
 import os
-import signal
 import sys
 import time
 from pathlib import Path
@@ -17,24 +17,24 @@ from pathlib import Path
 from diar.command.options import is_running, run
 from diar.errors import DiarError
 
-LOCK = ".diar-lock"
 PATIENCE = 30  # seconds for the jobs of a killed run to notice and leave
 
 
-def require_apart(corpus: Path, out: Path) -> None:
-    if not corpus.exists():
+def create(file: Path, corpus: str) -> None:
+    out = file.parent
+    if corpus and not Path(corpus).exists():
         raise DiarError(f"--corpus {corpus}: no such folder")
-    if out.resolve().is_relative_to(corpus.resolve()):
+    if corpus and out.resolve().is_relative_to(Path(corpus).resolve()):
         raise DiarError(f"--out {out} lies in the corpus, which is never written to")
-
-
-def lock(out: Path) -> None:
     try:
         out.mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(out / LOCK, os.O_RDWR | os.O_CREAT, 0o666)
+        file.open("ab").close()
     except OSError as error:
         raise DiarError(f"{out}: cannot write: {error.strerror}") from error
-    deadline = time.time() + PATIENCE
+
+
+def take(file: Path) -> None:
+    descriptor, deadline = sys.stdin.fileno(), time.time() + PATIENCE
     while True:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -44,23 +44,19 @@ def lock(out: Path) -> None:
             was_killed = host == os.uname().nodename and not is_running(int(pid))
             if not was_killed or time.time() > deadline:
                 raise DiarError(
-                    f"{out} is in use by another run (process {pid} on {host})"
+                    f"{file.parent} is in use by another run (process {pid} on {host})"
                 ) from None
             time.sleep(0.1)
-    os.environ["DIAR_RUN"] = holder = f"{os.uname().nodename}:{os.getpid()}"
     os.ftruncate(descriptor, 0)
-    os.write(descriptor, holder.encode())
-    os.set_inheritable(descriptor, True)
+    os.write(descriptor, os.environ["DIAR_RUN"].encode())
 
 
 def main() -> None:
-    corpus, out, *command = sys.argv[1:]
-    if corpus:
-        require_apart(Path(corpus), Path(out))
-    lock(Path(out))
-    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(ignored_by_python, signal.SIG_DFL)
-    os.execvp(command[0], command)
+    action, file, *rest = sys.argv[1:]
+    if action == "create":
+        create(Path(file), *rest)
+    else:
+        take(Path(file))
 
 
 if __name__ == "__main__":
