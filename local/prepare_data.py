@@ -6,30 +6,32 @@ with a microphones.scp. Recordings that cannot be read are listed in DATA/MIC/fa
 """
 
 import hashlib
-import json
 import logging
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from diar.command.options import Parser, describe, run
 from diar.errors import DiarError
-from diar.io.files import write_text
 from local.corpus.annotations import Matcher, find_side_files, read_annotations
 from local.corpus.audio_folder import file_entry, list_audio_folder, list_microphones
-from local.corpus.built import code_of
 from local.corpus.data_dir import write_data_dir
 from local.corpus.kaldi_dir import list_kaldi_dir
 from local.corpus.lhotse_dir import find_manifests, list_manifests
 from local.corpus.listing import Listing, by_id
 from local.corpus.probing import Probed, Prober, single_microphone
-from steps.engine.stamps import claim, fingerprint, size_and_time
+from steps.engine.stamps import (
+    claim,
+    files_in,
+    fingerprint,
+    is_fresh,
+    made,
+    read_stamp,
+    write_stamp,
+)
 
 log = logging.getLogger(__name__)
 
-STAMP = Path("stamps/data.json")
-STAMP_VERSION = 1
+STAMP = "data"
 
 
 def list_corpus(corpus: Path) -> Listing:
@@ -43,14 +45,6 @@ def list_corpus(corpus: Path) -> Listing:
     if manifests["recordings"] or manifests["cuts"]:
         return list_manifests(manifests)
     return list_audio_folder(corpus) if corpus.is_dir() else Listing([file_entry(corpus)])
-
-
-def read_stamp(folder: Path) -> dict[str, Any]:
-    with suppress(OSError, ValueError, KeyError):
-        stamp = json.loads((folder / STAMP).read_bytes())
-        if stamp["version"] == STAMP_VERSION:
-            return stamp
-    return {"formats": {}, "inputs": None, "outputs": {}}
 
 
 def pick_single(good: dict[str, Probed], stated: Mapping[str, int]) -> dict[str, Probed]:
@@ -67,7 +61,10 @@ def prepare(corpus: Path, data: Path, mic: str, force: bool = False, check: bool
     entries = by_id(listing.entries)
     if not entries:
         raise DiarError(f"{corpus}: no recordings: expected audio, a wav.scp or Lhotse manifests")
-    stamps = {name: read_stamp(data / name) for name in ("mdm", "sdm")}
+    stamps = {
+        name: {"formats": {}, "written": {}} | read_stamp(data / name, STAMP)
+        for name in ("mdm", "sdm")
+    }
     remembered = {} if force else stamps["mdm"]["formats"] | stamps["sdm"]["formats"]
     prober = Prober((source for entry in entries.values() for source in entry.sources), remembered)
     good, failed = {}, {}
@@ -86,10 +83,9 @@ def prepare(corpus: Path, data: Path, mic: str, force: bool = False, check: bool
     if folder.resolve() == corpus.resolve():
         raise DiarError(f"{folder}: is the corpus itself; choose another output folder")
     tables = fingerprint([*filter(Path.exists, listing.files), *side_files.values()])
-    inputs = hashlib.sha256(ascii((good, failed, tables, listing.aliases)).encode()).hexdigest()
-    code = code_of("local/prepare_data.py", "local/corpus/*.py", "diar/io/*.py")
-    intact = all(size_and_time(folder / name) == was for name, was in stamp["outputs"].items())
-    if stamp["inputs"] == inputs and intact and (check or (stamp["code"] == code and not force)):
+    origin = hashlib.sha256(ascii((good, failed, tables, listing.aliases)).encode()).hexdigest()
+    written = files_in(folder, stamp["written"])
+    if (check or not force) and is_fresh(stamp, origin, written, judge_code=not check):
         return mic
     if check:
         raise DiarError(f"{folder}: is missing or older than the corpus; start from --stage 0")
@@ -100,10 +96,9 @@ def prepare(corpus: Path, data: Path, mic: str, force: bool = False, check: bool
     seconds = {key: probed.recording.seconds for key, probed in good.items()}
     annotations = read_annotations(listing, side_files, matcher, seconds)
     claim(folder)
-    written = write_data_dir(folder, good, failed, annotations)
-    stamp = {"version": STAMP_VERSION, "inputs": inputs, "code": code, "formats": prober.known}
-    stamp["outputs"] = {str(path.relative_to(folder)): size_and_time(path) for path in written}
-    write_text(folder / STAMP, json.dumps(stamp, sort_keys=True))
+    paths = write_data_dir(folder, good, failed, annotations)
+    written = files_in(folder, (path.relative_to(folder) for path in paths))
+    write_stamp(folder, STAMP, made(origin, written) | {"formats": prober.known})
     for key, cause in failed.items():
         log.warning("%s is left out: %s", key, cause)
     log.info("%s: %d recordings, %.1f minutes", folder, len(good), sum(seconds.values()) / 60)

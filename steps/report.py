@@ -16,10 +16,11 @@ from steps.engine.outputs import kind_of
 from steps.engine.planning import name_part
 from steps.engine.stamps import (
     ROOT,
-    code_version,
     digest,
+    files_in,
     fingerprint,
-    loaded_code,
+    is_fresh,
+    made,
     read_stamp,
     stamp_path,
     write_stamp,
@@ -68,6 +69,7 @@ def main() -> None:
         raise DiarError(f"--baseline: {args.baseline} is not among {' '.join(systems + earlier)}")
     inputs = [args.data / name for name in ("recordings.json", "rttm", "uem")]
     inputs += [exp / name / part for name in folders for part in ("rttm", "failed", "stamps")]
+    inputs += sorted(ROOT.glob("diar/report/page/*.*"))  # the template is no module
     options = {
         name: str(value)
         for name, value in vars(args).items()
@@ -80,27 +82,14 @@ def main() -> None:
     if not stamp_path(exp / "log", STAMP).exists():
         for path in filter(Path.exists, outputs):
             raise DiarError(f"{path}: not written by this recipe; move it or change --out")
-    is_fresh = (
-        stamp.get("origin") == origin
-        and stamp["written"] == fingerprint(outputs)
-        and stamp["code_version"] == code_version(stamp["code"])
-    )
-    if args.force or not is_fresh:
+    if args.force or not is_fresh(stamp, origin, files_in(exp, OUTPUTS)):
         from steps.engine.report_files import write_results
 
         write_stamp(exp / "log", STAMP, {})  # claims the outputs
         for path in outputs:
             path.unlink(missing_ok=True)
         headline = write_results(args, systems, earlier)
-        page = sorted(str(path.relative_to(ROOT)) for path in ROOT.glob("diar/report/page/*.*"))
-        code = [*loaded_code(), "steps/engine/report_files.py", *page]
-        stamp = {
-            "origin": origin,
-            "written": fingerprint(outputs),
-            "code": code,
-            "code_version": code_version(code),
-            "headline": headline,
-        }
+        stamp = made(origin, files_in(exp, OUTPUTS)) | {"headline": headline}
         write_stamp(exp / "log", STAMP, stamp)
     print(stamp["headline"], end="")
 

@@ -106,6 +106,14 @@ class Experiment:
             if path.is_file() and not {"log", "stamps"} & set(path.relative_to(self.exp).parts)
         }
 
+    def in_checkout(self, root):
+        """The same experiment, run from a copy of the code that the test may edit."""
+        for name in ("diar", "steps", "local", "bin"):
+            shutil.copytree(ROOT / name, root / name)
+        for path in [*ROOT.glob("*.sh"), *ROOT.glob("requirements*.txt")]:
+            shutil.copy2(path, root)
+        return Experiment(self.folder, root)
+
     def copy_from(self, folder):
         """Keeps the files' times, so that what was fresh stays fresh."""
         shutil.rmtree(self.folder, ignore_errors=True)

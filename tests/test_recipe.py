@@ -240,13 +240,27 @@ def test_a_terminal_gets_a_progress_bar_and_a_log_does_not(finished):
     assert "4/4" in os.read(screen, 10000).decode()
 
 
+def test_an_edit_to_a_steps_module_redoes_only_the_outputs_that_used_it(finished, tmp_path):
+    copy = finished.in_checkout(tmp_path)
+    with (tmp_path / "steps/engine/confidence.py").open("a") as file:
+        file.write("# edited\n")
+    assert outputs(copy.redone_by("--stop-stage", "7")) == {"ehmm-lia-em", "ehmm-lia-em-reseg"}
+
+
+def test_a_data_directory_of_the_first_release_passes_the_check(finished):
+    path = finished.data / "stamps/data.json"
+    stamp = json.loads(path.read_bytes())
+    old = {"version": 1, "inputs": stamp["origin"], "outputs": stamp["written"], "code": "0badc0de"}
+    put(path, json.dumps(old | {"formats": stamp["formats"]}))
+    assert outputs(finished.redone_by("--stage", "2", "--stop-stage", "2")) == {"mfcc", "lfcc"}
+    finished.run("--stop-stage", "0")
+    assert json.loads(path.read_bytes()) == stamp
+
+
 @pytest.mark.slow
 def test_a_new_sad_and_system_take_one_file_and_a_line_each(finished, tmp_path):
     root = tmp_path / "my checkout's [é]"
-    for name in ("diar", "steps", "local", "bin"):
-        shutil.copytree(ROOT / name, root / name)
-    for path in [*ROOT.glob("*.sh"), *ROOT.glob("requirements*.txt")]:
-        shutil.copy2(path, root)
+    copy = finished.in_checkout(root)
     put(
         root / "diar/mine.py",
         "from diar.frames import activity_to_turns\n"
@@ -257,7 +271,7 @@ def test_a_new_sad_and_system_take_one_file_and_a_line_each(finished, tmp_path):
     registry = registry.replace("\nSADS = {", '\nSADS = {"loud": Method("diar.mine:loud"),')
     line = '"mono": Method("diar.mine:monologue", ("sad-loud",)),'
     put(root / "diar/registry.py", registry.replace("\nSYSTEMS = {", "\nSYSTEMS = {" + line))
-    copy, options = Experiment(finished.folder, root), ("--systems", "mono ehmm", "--stop-stage", 8)
+    options = ("--systems", "mono ehmm", "--stop-stage", 8)
     in_c_locale = {**ENVIRONMENT, "LC_ALL": "C"}
     assert outputs(copy.redone_by(*options, env=in_c_locale)) == {"sad-loud", "mono"}
     assert copy.turns("mono")[FIRST] == [(0, SECONDS, "spk01")]

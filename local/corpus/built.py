@@ -1,17 +1,21 @@
 """Corpora that recipes build: made again only when what they come from has changed."""
 
-import json
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from diar.errors import DiarError
-from diar.io.files import write_text
-from steps.engine.stamps import ROOT, code_version, digest, size_and_time
+from steps.engine.stamps import (
+    ROOT,
+    code_version,
+    digest,
+    files_in,
+    is_fresh,
+    read_stamp_file,
+    write_stamp_file,
+)
 
 STAMP = ".built.json"
-VERSION = 1
 
 
 def code_of(*patterns: str) -> str:
@@ -24,20 +28,17 @@ def keep_built(folder: Path, origin: object, build: Callable[[], Iterable[Path]]
 
     What an earlier build wrote and this one does not is removed. Other files are never touched.
     """
-    stamp: dict[str, Any] = {"version": VERSION, "origin": None, "outputs": {}}
-    if (folder / STAMP).exists():
-        with suppress(ValueError):
-            stamp |= json.loads((folder / STAMP).read_bytes())
-    elif folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
+    path = folder / STAMP
+    if not path.exists() and any(folder.glob("[!.]*")):
         raise DiarError(f"{folder}: not written by this recipe; move it or choose another output")
-    outputs = stamp["outputs"]
-    intact = all(size_and_time(folder / name) == was for name, was in outputs.items())
-    if intact and stamp["origin"] == digest(origin):
+    stamp = read_stamp_file(path)
+    before = files_in(folder, stamp.get("written", ()))
+    if is_fresh(stamp, digest(origin), before, judge_code=False):  # the origin names its code
         return
-    write_text(folder / STAMP, json.dumps(stamp | {"origin": None}))
-    written = {str(path.relative_to(folder)): size_and_time(path) for path in build()}
-    for name in outputs.keys() - written.keys():
+    write_stamp_file(path, {"written": before})
+    written = files_in(folder, (file.relative_to(folder) for file in build()))
+    for name in before.keys() - written.keys():
         (folder / name).unlink(missing_ok=True)
         with suppress(OSError):
             (folder / name).parent.rmdir()
-    write_text(folder / STAMP, json.dumps(stamp | {"origin": digest(origin), "outputs": written}))
+    write_stamp_file(path, {"origin": digest(origin), "written": written})

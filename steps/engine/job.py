@@ -10,7 +10,7 @@ from diar.command.options import describe
 from diar.errors import DiarError, ModelError
 from diar.frontend.blocks import use_threads
 from diar.turns import Region
-from steps.engine.stamps import Stamp, code_version, loaded_code, stamp_path, write_stamp
+from steps.engine.stamps import Stamp, made, stamp_path, write_stamp
 from steps.engine.stored_meeting import StoredMeeting
 from steps.engine.task import Task
 
@@ -42,7 +42,7 @@ def run_tasks(
             # If the process dies, this stamp stays and tells which task was to blame.
             write_stamp(folder, recording.id, {"state": "started", **stamp})
             try:
-                stamp |= hopeless.get(task.output) or _attempt(task, meeting)
+                stamp |= hopeless.get(task.output) or _attempt(task, meeting, stamp["origin"])
             except ModelError as error:
                 log.error("%s", error)
                 hopeless[task.output] = {"state": "failed", "cause": describe(error)}
@@ -53,7 +53,7 @@ def run_tasks(
             write_stamp(folder, recording.id, stamp)
 
 
-def _attempt(task: Task, meeting: StoredMeeting) -> Stamp:
+def _attempt(task: Task, meeting: StoredMeeting, origin: Stamp) -> Stamp:
     meeting.stored, meeting.overrides, meeting.limits = task.folders, task.overrides, task.limits
     notes, started = Notes(), time.process_time()
     logging.getLogger("diar").addHandler(notes)
@@ -69,12 +69,9 @@ def _attempt(task: Task, meeting: StoredMeeting) -> Stamp:
         return {"state": "failed", "cause": f"{type(error).__name__}: {describe(error)}"}
     finally:
         logging.getLogger("diar").removeHandler(notes)
-    code = loaded_code()
     return {
         "state": "done",
-        "written": task.written(meeting.exp),
-        "code": " ".join(code),
-        "code_version": code_version(code),
+        **made(origin, task.written(meeting.exp)),
         "cpu_seconds": round(time.process_time() - started, 3),
         "notes": notes.lines,
     }

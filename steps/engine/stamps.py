@@ -1,7 +1,8 @@
 """Stamps: what each output was made from, so that a run can tell what is stale.
 
-FOLDER/stamps/RECORDING.json holds the settings, the size and time of each input and output, and the
-version of the code. Nothing heavy is imported here, since a rerun may have nothing to do.
+A stamp holds the output's `origin`, which is its settings and the size and time of each input, the
+size and time of what was `written`, and the version of the code. Nothing heavy is imported here,
+since a rerun may have nothing to do.
 """
 
 import json
@@ -18,8 +19,11 @@ from diar.io.files import write_text
 
 ROOT = Path(__file__).resolve().parents[2]
 VERSION = 1
+PACKAGES = ("__main__", "diar", "local", "steps")
 MODEL_READERS = ("diar.io.models", "diar.io.networks")
 OUR_NAMES = ("rttm", "parts", "segments", "utt2spk", "wav.scp", "feats.scp", "vad.scp", "failed")
+OTHER_SPELLINGS = {"inputs": "origin", "outputs": "written"}
+"""As in the stamps that version 0.1.0 left in data directories and built corpora."""
 
 Stamp = dict[str, Any]
 
@@ -31,6 +35,11 @@ def fingerprint(paths: Iterable[str | Path]) -> dict[str, list[int] | None]:
         for file in sorted(path.iterdir()) if path.is_dir() else [path]:
             prints[os.path.abspath(file)] = size_and_time(file)  # noqa: PTH100
     return prints
+
+
+def files_in(folder: Path, names: Iterable[str | Path]) -> dict[str, list[int] | None]:
+    """Like `fingerprint`, but by name within the folder, so that the folder may move."""
+    return {str(name): size_and_time(folder / name) for name in names}
 
 
 def size_and_time(path: Path) -> list[int] | None:
@@ -47,11 +56,11 @@ def digest(value: object) -> str:
 
 
 def loaded_code() -> list[str]:
-    """The running script, the library modules it has imported, and any models they ship with.
+    """The running script, the modules of ours that it has imported, and any models they ship with.
 
     The registry is left out: a new line in it changes no existing output.
     """
-    ours = (name for name in list(sys.modules) if name == "__main__" or name.startswith("diar."))
+    ours = (name for name in list(sys.modules) if name.partition(".")[0] in PACKAGES)
     return list(_files_of(frozenset(ours) - {"diar.registry"}))
 
 
@@ -79,21 +88,45 @@ def _checksum(file: str) -> int | None:
     return zlib.crc32((ROOT / file).read_bytes()) if (ROOT / file).is_file() else None
 
 
-def stamp_path(folder: Path, recording: str) -> Path:
-    return folder / "stamps" / f"{recording}.json"
+def made(origin: object, written: object) -> Stamp:
+    """The stamp of an output that this process has just made."""
+    code = loaded_code()
+    version = code_version(code)
+    return {"origin": origin, "written": written, "code": " ".join(code), "code_version": version}
 
 
-def read_stamp(folder: Path, recording: str) -> Stamp:
+def is_fresh(stamp: Stamp, origin: object, written: object, judge_code: bool = True) -> bool:
+    """Whether the output came from this origin, is as it was left, and its code is unchanged."""
+    if stamp.get("origin") != origin or stamp.get("written") != written:
+        return False
+    return not judge_code or stamp.get("code_version") == code_version(stamp["code"].split())
+
+
+def stamp_path(folder: Path, name: str) -> Path:
+    return folder / "stamps" / f"{name}.json"
+
+
+def read_stamp(folder: Path, name: str) -> Stamp:
+    return read_stamp_file(stamp_path(folder, name))
+
+
+def write_stamp(folder: Path, name: str, stamp: Stamp) -> None:
+    write_stamp_file(stamp_path(folder, name), stamp)
+
+
+def read_stamp_file(path: Path) -> Stamp:
     """Empty if it is missing, damaged or of another version: the output is then made again."""
     try:
-        stamp = json.loads(stamp_path(folder, recording).read_bytes())
-        return stamp if stamp["version"] == VERSION else {}
+        stamp = json.loads(path.read_bytes())
+        if stamp["version"] != VERSION:
+            return {}
     except (OSError, ValueError, KeyError, TypeError):
         return {}
+    return {OTHER_SPELLINGS.get(name, name): value for name, value in stamp.items()}
 
 
-def write_stamp(folder: Path, recording: str, stamp: Stamp) -> None:
-    write_text(stamp_path(folder, recording), json.dumps({"version": VERSION, **stamp}) + "\n")
+def write_stamp_file(path: Path, stamp: Stamp) -> None:
+    write_text(path, json.dumps({"version": VERSION, **stamp}) + "\n")
 
 
 def claim(folder: Path) -> None:

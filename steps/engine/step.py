@@ -25,8 +25,8 @@ from steps.engine.outputs import join, parts, remove_tables
 from steps.engine.stamps import (
     Stamp,
     claim,
-    code_version,
     fingerprint,
+    is_fresh,
     read_stamp,
     stamp_path,
     write_stamp,
@@ -122,12 +122,13 @@ class Step:
         return SOME_FAILED if any(each["state"] != "done" for each in stamps.values()) else 0
 
     def _is_stale(self, task: Task, stamp: Stamp) -> bool:
-        if self.args.force or stamp.get("origin") != self._origin(task):
+        origin, check = self._origin(task), self.args.check
+        if self.args.force:
             return True
-        is_whole = stamp["state"] == "done" and stamp["written"] == task.written(self.exp)
-        if self.args.check:  # whoever names a stage has judged the code, and seen the failures
-            return not is_whole and stamp["state"] != "failed"
-        return not is_whole or stamp["code_version"] != code_version(stamp["code"].split())
+        # Whoever names a stage has seen the failures, and judged the code.
+        if check and stamp.get("state") == "failed":
+            return stamp["origin"] != origin
+        return not is_fresh(stamp, origin, task.written(self.exp), judge_code=not check)
 
     def _origin(self, task: Task) -> Stamp:
         return task.origin(self.exp, self.uem.get(task.recording.id))
