@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from diar.command.options import run
+from diar.pipeline.names import NO_DELAYS
 from diar.registry import AHC, window_ms
 from diar.turns import Turn
 from steps.engine.planning import SystemStep, sad_names
@@ -29,7 +30,7 @@ def cluster(
 
 
 def windows(text: str) -> list[str | None]:
-    return [None if ms == "none" else str(window_ms(ms)) for ms in text.split()]
+    return [None if ms == NO_DELAYS else str(window_ms(ms)) for ms in text.split()]
 
 
 def parse() -> SystemStep:
@@ -48,7 +49,8 @@ def main() -> int:
     feats = args.feats and UserArk(args.feats, step, dimensions=2)
     tasks: list[Task] = []
     for sad, window in product(args.sads, args.delay_windows):
-        name, make = step.name_of("ahc", sad, window), partial(cluster, sad, window, feats)
+        name = step.name_of("ahc", sad=sad, window=window)
+        make = partial(cluster, sad, window, feats)
         needs = [f"sad-{sad}"] + [f"delays-{window}"] * bool(window) + ["mfcc"] * (not feats)
         tasks += step.tasks(name, make, needs, AHC, feats.state if feats else lambda _: {})
     return step.run(tasks)

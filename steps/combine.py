@@ -12,12 +12,8 @@ from typing import TYPE_CHECKING
 from diar.command.options import number, run
 from diar.errors import DiarError
 from diar.io.rttm import read_rttm
-from diar.pipeline.names import (
-    PROPOSALS,
-    fusion_inputs,
-    longest_window,
-    votes_among,
-)
+from diar.pipeline.combinations import fusion_inputs, votes_among
+from diar.pipeline.names import PROPOSALS, longest_window, parse_name
 from diar.turns import Turn
 from steps.engine.outside import parse_outside, read_outside
 from steps.engine.planning import SystemStep
@@ -59,8 +55,9 @@ def fused(
     from diar.combine.fusion import FusionSettings
     from diar.combine.recipe import fuse_run
 
-    own, others = ({name: meeting.get(name) for name in names} for names in (ours, outside))
-    return fuse_run(own, others, factors, meeting.limits, meeting.settings(FusionSettings))
+    outputs = {name: meeting.get(name) for name in ours + outside}
+    families = {name: parse_name(name).family for name in ours}
+    return fuse_run(outputs, families, factors, meeting.limits, meeting.settings(FusionSettings))
 
 
 def outside_tasks(step: SystemStep, files: dict[str, str]) -> Iterator[Task]:

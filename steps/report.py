@@ -11,8 +11,8 @@ from pathlib import Path
 from diar.command.options import Parser, run, settings_from
 from diar.errors import DiarError
 from diar.evaluate.protocol import Protocol
+from diar.pipeline.kinds import kind_of
 from steps.engine.opts import expand_opts
-from steps.engine.outputs import kind_of
 from steps.engine.planning import name_part
 from steps.engine.stamps import (
     ROOT,

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from diar.command.options import run
 from diar.registry import GMMS, RESEGMENTATION
 from diar.turns import Turn
-from steps.engine.confidence import Confidence, add_ehmm_options, weight_suffix
+from steps.engine.confidence import Confidence, add_ehmm_options
 from steps.engine.outside import parse_outside, read_outside
 from steps.engine.planning import SystemStep
 from steps.engine.stamps import digest
@@ -51,7 +51,7 @@ def outside_tasks(step: SystemStep, stem: str, path: str, confidence: Confidence
         return {**confidence.state(recording), "start": digest(turns.get(recording))}
 
     for weight in step.args.weights:
-        name = step.name_of(stem, "reseg", weight_suffix(weight))
+        name = step.name_of(stem, resegmented=True, weight=weight)
         make = partial(resegment, turns, weight, confidence)
         yield from step.tasks(name, make, ["lfcc"], SETTINGS, state)
 
@@ -70,8 +70,8 @@ def main() -> int:
     confidence = Confidence(step)
     tasks: list[Task] = []
     for sad, trainer, weight in product(args.sads, args.trainers, args.weights):
-        start = step.name_of("ehmm", sad, trainer, weight_suffix(weight))
-        name = step.name_of("ehmm", sad, trainer, "reseg", weight_suffix(weight))
+        ehmm = partial(step.name_of, "ehmm", sad=sad, trainer=trainer, weight=weight)
+        start, name = ehmm(), ehmm(resegmented=True)
         make = partial(resegment, start, weight, confidence)
         tasks += step.tasks(name, make, ["lfcc", start], SETTINGS, confidence.state)
     for stem, path in args.rttms.items():

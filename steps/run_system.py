@@ -7,6 +7,7 @@ Writes EXP/SYSTEM/rttm, and EXP/SYSTEM-SAD/rttm for each SAD but its own, which 
 from functools import partial
 
 from diar.command.options import Parser, run
+from diar.pipeline.names import PAPERS_SADS
 from diar.registry import SYSTEMS
 from steps.engine.planning import SystemStep, sad_names
 from steps.engine.task import Task
@@ -16,7 +17,7 @@ OWN_SAD = "neural"
 
 def parse() -> SystemStep:
     step, first_look = SystemStep(__doc__), Parser(None, add_help=False)
-    others = [name for name in SYSTEMS if name not in ("ahc", "ehmm")]
+    others = [name for name in SYSTEMS if name not in PAPERS_SADS]
     for parser in (first_look, step.parser):  # the system decides what the other options are
         parser.add_option("system", "hybrid", "the system to run", choices=others)
     step.name = first_look.parse_known_args()[0].system
@@ -32,7 +33,7 @@ def main() -> int:
     for sad in step.args.sads:
         name, make, needs = step.name_of(system), partial(method), method.needs
         if sad != OWN_SAD:
-            name, make = step.name_of(system, sad), partial(method, sad=sad)
+            name, make = step.name_of(system, sad=sad), partial(method, sad=sad)
             needs += (f"sad-{sad}",)
         tasks += step.tasks(name, make, needs, method.settings, lambda _: settings)
     return step.run(tasks)

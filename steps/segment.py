@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from diar.command.options import run
 from diar.registry import EHMM
 from diar.turns import Turn
-from steps.engine.confidence import Confidence, add_ehmm_options, weight_suffix
+from steps.engine.confidence import Confidence, add_ehmm_options
 from steps.engine.planning import SystemStep
 from steps.engine.task import Task
 
@@ -40,7 +40,7 @@ def main() -> int:
     confidence = Confidence(step)
     tasks: list[Task] = []
     for sad, trainer, weight in product(args.sads, args.trainers, args.weights):
-        name = step.name_of("ehmm", sad, trainer, weight_suffix(weight))
+        name = step.name_of("ehmm", sad=sad, trainer=trainer, weight=weight)
         make = partial(segment, sad, trainer, weight, confidence)
         tasks += step.tasks(name, make, ["lfcc", f"sad-{sad}"], EHMM, confidence.state)
     return step.run(tasks)

@@ -174,20 +174,23 @@ def test_real_outputs_fuse_better_than_dover_lap(shared):
 
 AHC = ["ahc-org", "ahc-cvn", "ahc-noise"]
 EHMM = ["ehmm-lia-em-reseg", "ehmm-lia-map-reseg"]
+FAMILIES = dict.fromkeys(AHC, "ahc") | dict.fromkeys(EHMM, "ehmm")
+WITH_HYBRID = FAMILIES | {"hybrid": "hybrid"}
 
 
 def test_in_the_recipe_the_papers_systems_cannot_outvote_the_hybrid(rng):
     truth = conversation(rng, overlap=0)
     collapsed = [turn._replace(speaker="all") for turn in truth]
     papers = dict.fromkeys(AHC + EHMM, collapsed)
-    assert fuse_run(papers | {"hybrid": truth}, {}, {}) == truth
-    assert fuse_run(papers | {"hybrid": truth}, {}, {"hybrid": 0}) == fuse([collapsed] * 2)
-    assert fuse_run(papers, {"theirs": truth}, dict.fromkeys(papers, 0)) == truth
+    assert fuse_run(papers | {"hybrid": truth}, WITH_HYBRID, {}) == truth
+    assert fuse_run(papers | {"hybrid": truth}, WITH_HYBRID, {"hybrid": 0}) == fuse([collapsed] * 2)
+    assert fuse_run(papers | {"theirs": truth}, FAMILIES, dict.fromkeys(papers, 0)) == truth
 
 
 def test_in_the_recipe_the_ehmm_systems_cannot_outvote_the_ahc_systems(rng):
     truth = conversation(rng, overlap=0)
-    assert fuse_run(dict.fromkeys(AHC, truth) | dict.fromkeys(EHMM, truth[::2]), {}, {}) == truth
+    systems = dict.fromkeys(AHC, truth) | dict.fromkeys(EHMM, truth[::2])
+    assert fuse_run(systems, FAMILIES, {}) == truth
 
 
 @pytest.mark.parametrize("proposal", [intersection, agreement])

@@ -45,6 +45,15 @@ def test_every_system_is_written_and_oracle_speech_is_kept(finished):
     assert (finished.exp / "RESULTS").exists() and (finished.exp / "report.html").exists()
 
 
+def test_the_results_list_the_inputs_of_each_vote_and_fusion(finished):
+    voters = ["ahc-org", "ahc-org-250", "ahc-org-500"]
+    systems = json.loads((finished.exp / "results.json").read_bytes())["systems"]
+    inputs = {name: system["inputs"] for name, system in systems.items() if system["inputs"]}
+    assert inputs == {"vote": voters, "fusion": [*voters, "ehmm-lia-em-reseg"]}
+    lines = (finished.exp / "RESULTS").read_text().splitlines()
+    assert {f"{name}: {' '.join(names)}" for name, names in inputs.items()} <= set(lines)
+
+
 def test_a_rerun_does_nothing_and_imports_nothing_heavy(finished):
     before = {path: path.stat().st_mtime_ns for path in finished.out.glob("*/**/*")}
     result = finished.run(env={**ENVIRONMENT, "PYTHONPROFILEIMPORTTIME": "1"})

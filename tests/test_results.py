@@ -13,7 +13,7 @@ from rttm_cases import conversation, corrupted
 from diar.audio import SAMPLE_RATE, ArrayAudio
 from diar.evaluate.reference import Reference
 from diar.io.mp3 import encode_mp3
-from diar.pipeline.names import fusion_inputs, votes_among
+from diar.pipeline.combinations import fusion_inputs, votes_among
 from diar.report.experiment import Experiment
 from diar.report.page.meeting import Signals
 from diar.report.page.render import render

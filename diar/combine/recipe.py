@@ -8,12 +8,10 @@ from diar.turns import ANY_NUMBER, SpeakerLimits, Turn
 FAMILY_WEIGHTS = {"ahc": 1.0, "ehmm": 0.45}
 PAPERS_BESIDE_HYBRID = 0.25
 
-Outputs = Mapping[str, Sequence[Turn]]
-
 
 def fuse_run(
-    ours: Outputs,
-    outside: Outputs,
+    systems: Mapping[str, Sequence[Turn]],
+    families: Mapping[str, str],
     factors: Mapping[str, float],
     limits: SpeakerLimits = ANY_NUMBER,
     settings: FusionSettings = DEFAULTS,
@@ -21,18 +19,18 @@ def fuse_run(
     """Fuse the papers' systems, then fuse that with the rest. `factors` are the user's, by name.
 
     The papers' systems can all fail in one way, which agreement alone would mistake for quality.
+    `families` tells which they are; an outside system has none.
     """
-    families = {name: name.partition("-")[0] for name in ours}
     papers = {
         name: FAMILY_WEIGHTS[family] / list(families.values()).count(family)
         for name, family in families.items()
         if family in FAMILY_WEIGHTS
     }
-    rest = {name: turns for name, turns in {**ours, **outside}.items() if name not in papers}
+    rest = {name: turns for name, turns in systems.items() if name not in papers}
     outputs, weights = list(rest.values()), [factors.get(name, 1.0) for name in rest]
     own = [prior * factors.get(name, 1.0) for name, prior in papers.items()]
     if any(own):
-        outputs.append(fuse([ours[name] for name in papers], own, limits, settings))
+        outputs.append(fuse([systems[name] for name in papers], own, limits, settings))
         share = PAPERS_BESIDE_HYBRID if "hybrid" in families.values() else 1
         weights.append(share * sum(own) / sum(papers.values()))
     return fuse(outputs, weights, limits, settings)

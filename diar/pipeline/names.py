@@ -1,82 +1,104 @@
-"""What a system's name says about it: ahc-SAD[-MS], ehmm-SAD-TRAINER[-reseg][-wWEIGHT], [-TAG]."""
+"""The grammar of system names: FAMILY[-SAD][-MS][-TRAINER][-reseg][-wWEIGHT][-TAG].
+
+`ahc-org-500`, `ehmm-lia-em-reseg-w0.5-trial`, `hybrid-oracle` and `vote-250` are examples.
+"""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from diar.pipeline.kinds import kind_of
+from diar.registry import LABELLED_SADS, SADS, SYSTEMS
+
 NO_DELAYS = "none"
+TRAINERS = ("em", "map")
+PAPERS_SADS = {"ahc": "org", "ehmm": "lia"}
+"""The papers' families, and the detector that each uses when its name gives none."""
 PROPOSALS = ("intersection", "agreement")
+COMBINATIONS = ("vote", "fusion", *PROPOSALS)
 
-_AHC = re.compile(r"ahc-(?P<sad>[^-]+)(?:-(?P<window>\d+))?")
-_EHMM = re.compile(r"ehmm-([^-]+)-(em|map)(-reseg)?(?:-w(\d[\d.]*(?:e[-+]\d+)?))?(?:-(.+))?")
-
-
-class Ahc(NamedTuple):
-    sad: str
-    window: str
+_WINDOWS = {"ahc": r"\d+", "vote": rf"\d+|{NO_DELAYS}"}
+_WEIGHT = r"w\d+(\.\d*)?(e[-+]\d+)?"
 
 
-class Ehmm(NamedTuple):
-    sad: str
-    trainer: str
-    resegmented: bool
-    weight: float | None
-    tag: str
+class SystemName(NamedTuple):
+    family: str
+    sad: str | None = None
+    window: str | None = None
+    """The delay window, in milliseconds."""
+    trainer: str | None = None
+    resegmented: bool = False
+    weight: float | None = None
+    """The confidence weight of non-speech, in a sweep."""
+    tag: str = ""
+
+    def __str__(self) -> str:
+        weight = None if self.weight is None else f"w{self.weight}"
+        variant = (self.sad, self.window, self.trainer, "reseg" * self.resegmented, weight)
+        return "-".join(filter(None, (self.family, *variant, self.tag)))
+
+
+def parse_name(name: str, tag: str = "") -> SystemName:
+    """Words that fit nowhere are the tag. Give the run's own, since `64` also fits a window."""
+    tag = tag if name.endswith(f"-{tag}") else ""
+    rest = name.removesuffix(f"-{tag}") + "-"
+
+    def take(pattern: str | None) -> str | None:
+        nonlocal rest
+        if not (match := pattern and re.match(f"({pattern})-", rest)):
+            return None
+        rest = rest[match.end() :]
+        return match[1]
+
+    family = take(_any_of(SYSTEMS)) or take("[^-]*") or ""
+    sads = _any_of([*SADS, *LABELLED_SADS]) + "|(?!reseg-)[^-]+" * (family in PAPERS_SADS)
+    sad = take(sads if family in SYSTEMS else None)
+    window = take(_WINDOWS.get(family))
+    trainer = take(_any_of(TRAINERS) if family == "ehmm" else None)
+    resegmented, weight = bool(take("reseg")), take(_WEIGHT)
+    tag = (rest + tag).removesuffix("-")
+    return SystemName(
+        family, sad, window, trainer, resegmented, float(weight[1:]) if weight else None, tag
+    )
+
+
+def _any_of(words: Iterable[str]) -> str:
+    """The longest first, since a registered name may itself hold a dash."""
+    return "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
 
 
 def tagged(name: str, tag: str) -> str:
     return f"{name}-{tag}" if tag else name
 
 
-def untagged(name: str, tag: str) -> str:
-    return name.removesuffix(f"-{tag}") if tag else name
+def is_oracle(name: str) -> bool:
+    """Outside systems count too, if their owner has named them so."""
+    return "oracle" in name.split("-")
 
 
-def ahc_systems(names: Iterable[str], tag: str) -> dict[Ahc, str]:
+def is_reserved(name: str) -> bool:
+    """Whether the recipe might write a folder of this name, on a disk that ignores case too."""
+    if kind_of(name.lower()) != "turns":
+        return True
+    families = {parse_name(each).family for each in (name, name.lower())}
+    return name.lower() not in PAPERS_SADS and not families.isdisjoint([*SYSTEMS, *COMBINATIONS])
+
+
+def ahc_systems(names: Iterable[str], tag: str) -> dict[tuple[str, str], str]:
+    """Those of one run, by their SAD and window."""
     return {
-        Ahc(match["sad"], match["window"] or NO_DELAYS): name
+        (key.sad, key.window or NO_DELAYS): name
         for name in names
-        if (match := _AHC.fullmatch(untagged(name, tag)))
+        if (key := parse_name(name, tag)).family == "ahc" and key.sad and key.tag in ("", tag)
     }
 
 
 def longest_window(names: Iterable[str], tag: str) -> int:
     """In milliseconds, or 0 if none of these systems uses delays."""
-    return max(map(int, {key.window for key in ahc_systems(names, tag)} - {NO_DELAYS}), default=0)
+    windows = {window for _, window in ahc_systems(names, tag)} - {NO_DELAYS}
+    return max(map(int, windows), default=0)
 
 
-def ehmm_systems(names: Iterable[str]) -> dict[Ehmm, str]:
-    systems = {}
-    for name in names:
-        if match := _EHMM.fullmatch(name):
-            sad, trainer, resegmented, weight, tag = match.groups()
-            swept = float(weight) if weight else None
-            systems[Ehmm(sad, trainer, bool(resegmented), swept, tag or "")] = name
-    return systems
-
-
-def is_oracle(name: str) -> bool:
-    return "oracle" in name.split("-")
-
-
-def votes_among(names: Iterable[str], tag: str) -> dict[str, list[str]]:
-    """Each vote that these systems allow, with its inputs: one per delay window, and one of all."""
-    voters = {key: name for key, name in ahc_systems(names, tag).items() if key.sad != "oracle"}
-    votes: dict[str, list[str]] = {}
-    if any(key.window != NO_DELAYS for key in voters):
-        for key, name in voters.items():
-            votes.setdefault(f"vote-{key.window}", []).append(name)
-    votes["vote"] = list(voters.values())
-    return {tagged(vote, tag): inputs for vote, inputs in votes.items() if len(inputs) >= 3}
-
-
-def fusion_inputs(names: Collection[str], tag: str) -> list[str]:
-    """The vote, the resegmented E-HMM systems and the hybrid, but no oracle and no sweep."""
-    resegmented = [
-        name for key, name in ehmm_systems(names).items() if key.resegmented and key.weight is None
-    ]
-    hybrids = [
-        name for name in names if name.partition("-")[0] == "hybrid" and "-reseg" not in name
-    ]
-    inputs = [name for name in names if name == tagged("vote", tag)] + resegmented + hybrids
-    return [name for name in inputs if not is_oracle(untagged(name, tag))]
+def ehmm_systems(names: Iterable[str]) -> dict[SystemName, str]:
+    """Those of any tag."""
+    return {key: name for name in names if (key := parse_name(name)).trainer}

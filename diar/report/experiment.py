@@ -8,7 +8,7 @@ from diar.evaluate.der import Comparison, Errors
 from diar.evaluate.protocol import FULL, LIA_PAPER, Protocol
 from diar.evaluate.reference import Reference
 from diar.evaluate.scores import Scores, all_protocols, measure
-from diar.pipeline.names import votes_among
+from diar.pipeline.combinations import votes_among
 from diar.turns import Region, Turn
 
 Outputs = Mapping[str, Sequence[Turn]]
@@ -31,6 +31,8 @@ class Experiment:
     cpu_seconds: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     failed: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The recordings on which each system failed."""
+    inputs: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The systems that each vote, fusion or proposal was made from."""
     title: str = "Diarization results"
 
     @property

@@ -31,7 +31,7 @@ def all_tables(results: Results) -> list[Table]:
     tables = summaries(results)
     if results.scores:
         tables += [*paper_tables(results), *detail_tables(results), _by_recording(results)]
-    return [*tables, speed(results)]
+    return [*tables, *input_tables(results), speed(results)]
 
 
 def _summary(results: Results, title: str, names: Sequence[str]) -> Table:
@@ -169,6 +169,13 @@ def _by_recording(results: Results) -> Table:
     header, *rows = zip(*grid, strict=True) if len(recordings) > len(results.systems) else grid
     caption = f"Percent; {results.experiment.protocol}"
     return Table("DER by system and recording", caption, list(map(str, header)), rows)
+
+
+def input_tables(results: Results) -> Iterator[Table]:
+    inputs = results.experiment.inputs
+    if rows := [[f"{name}: {' '.join(names)}"] for name, names in inputs.items() if names]:
+        caption = "A fusion takes the voters themselves in place of their vote"
+        yield Table("Inputs of the votes and fusions", caption, ["system: inputs"], rows)
 
 
 def speed(results: Results) -> Table:

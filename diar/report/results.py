@@ -67,6 +67,7 @@ class Results:
         return {
             "this_run": name not in experiment.earlier,
             "failed": list(experiment.failed.get(name, [])),
+            "inputs": list(experiment.inputs.get(name, [])),
             "total": result["total"],
             "recordings": rows,
         }

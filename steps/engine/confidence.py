@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from diar.command.options import Parser, number
 from diar.errors import DiarError
 from diar.io.rttm import read_rttm
+from diar.pipeline.names import TRAINERS
 from diar.registry import require_known
 from steps.engine.planning import sad_names
 from steps.engine.stamps import digest
@@ -43,13 +44,9 @@ def sweep(text: str) -> list[float | None]:
     return [None, *(weight(word) for word in text.split() if word != "none")]
 
 
-def weight_suffix(non_speech: float | None) -> str | None:
-    return None if non_speech is None else f"w{non_speech}"
-
-
 def trainers(text: str) -> list[str]:
     for trainer in text.split():
-        require_known("trainer", trainer, ("em", "map"))
+        require_known("trainer", trainer, TRAINERS)
     return text.split()
 
 

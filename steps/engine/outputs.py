@@ -1,23 +1,15 @@
-"""The output folders of stages 1 to 8: a part per recording, joined into Kaldi's tables.
-
-A folder's name gives its kind: `beam-raw` holds audio, `mfcc` and `delays-500` hold matrices,
-`sad-org` holds speech, and any other holds a system's turns.
-"""
+"""The output folders of stages 1 to 8: a part per recording, joined into Kaldi's tables."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from diar.io.files import read_text, write_text
 from diar.io.kaldi import location_in_ark, write_table
+from diar.pipeline.kinds import kind_of
 from steps.engine.stamps import Stamp
 
-KINDS = {"beam": "audio", "mfcc": "matrix", "lfcc": "matrix", "delays": "matrix", "sad": "speech"}
 SUFFIXES = {"audio": [".wav"], "matrix": [".ark"], "speech": [".ark", ".rttm"], "turns": [".rttm"]}
 TABLES = ("wav.scp", "feats.scp", "vad.scp", "segments", "utt2spk", "rttm", "supervisions.jsonl.gz")
-
-
-def kind_of(name: str) -> str:
-    return KINDS.get(name.partition("-")[0], "turns")
 
 
 def parts(folder: Path, recording: str) -> list[Path]:

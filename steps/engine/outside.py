@@ -10,16 +10,13 @@ from diar.evaluate.recordings import match_ids, some
 from diar.io.kaldi import read_table
 from diar.io.recordings import recording_id
 from diar.io.rttm import read_rttm
+from diar.pipeline.names import is_reserved
 from diar.turns import Turn
 
 log = logging.getLogger(__name__)
 
 _NAME = re.compile(r"\w[\w.+-]{0,99}")
-_OURS = re.compile(
-    r"(ahc|ehmm|sad|beam|delays)-.*|(vote|fusion|hybrid|intersection|agreement)(-.*)?"
-    r"|mfcc|lfcc|log|stamps|results(\..*)?|report\.html",
-    re.IGNORECASE,
-)
+_OUR_FILES = re.compile(r"log|stamps|results(\..*)?|report\.html", re.IGNORECASE)
 
 
 def parse_outside(text: str, systems: Collection[str]) -> dict[str, str]:
@@ -32,7 +29,7 @@ def parse_outside(text: str, systems: Collection[str]) -> dict[str, str]:
                 f"--extra-rttms: expected name=FILE, with letters, digits and ._+- in the name, "
                 f"not {item!r}"
             )
-        if name in files or name in systems or _OURS.fullmatch(name):
+        if name in files or name in systems or is_reserved(name) or _OUR_FILES.fullmatch(name):
             raise DiarError(f"--extra-rttms: the name {name!r} is taken; choose another")
         quoted = re.fullmatch(r"([\"']).*\1", path)
         files[name] = path[1:-1] if quoted else path

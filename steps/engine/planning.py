@@ -10,6 +10,7 @@ from typing import Any
 from diar.command.speakers import limits_from_counts
 from diar.errors import DiarError
 from diar.io.kaldi import read_table
+from diar.pipeline.names import SystemName
 from diar.registry import needs_of, with_needs
 from diar.turns import SpeakerLimits
 from steps.engine.speakers import add_speaker_options, speaker_limits
@@ -53,8 +54,8 @@ class SystemStep(Step):
         super().validate(args)
         limits_from_counts(args.num_speakers, args.min_speakers, args.max_speakers)
 
-    def name_of(self, *words: str | None) -> str:
-        return "-".join(filter(None, [*words, self.args.tag]))
+    def name_of(self, family: str, **variant: Any) -> str:
+        return str(SystemName(family, tag=self.args.tag, **variant))
 
     def tasks(
         self,

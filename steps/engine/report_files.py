@@ -3,7 +3,7 @@
 import base64
 import json
 from argparse import Namespace
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
@@ -15,6 +15,7 @@ from diar.io.mp3 import encode_mp3
 from diar.io.recordings import read_recordings
 from diar.io.rttm import read_references, read_rttm
 from diar.io.uem import read_uem
+from diar.pipeline.kinds import kind_of
 from diar.pipeline.names import longest_window
 from diar.report.experiment import Experiment, Outputs
 from diar.report.page.meeting import Signals
@@ -65,6 +66,7 @@ def gather(args: Namespace, systems: Sequence[str], earlier: Sequence[str]) -> E
         },
         cpu_seconds={name: timings(exp / name, seconds) for name in systems},
         failed={name: [*failures(data), *failures(exp / name)] for name in systems},
+        inputs={name: combined_inputs(exp / name, seconds) for name in systems},
         title=f"Diarization results, {data.resolve().name}",
     )
 
@@ -75,6 +77,13 @@ def outputs(folder: Path) -> Outputs:
 
 def failures(folder: Path) -> list[str]:
     return list(read_table(folder / "failed")) if (folder / "failed").exists() else []
+
+
+def combined_inputs(folder: Path, recordings: Iterable[str]) -> list[str]:
+    """What stage 9 made this system from, by its stamps, which hold for earlier runs too."""
+    stamps = filter(None, (read_stamp(folder, recording) for recording in recordings))
+    names: list[str] = next((stamp["origin"]["settings"].get("order", []) for stamp in stamps), [])
+    return [name for name in names if kind_of(name) == "turns"]
 
 
 def timings(folder: Path, recordings: Mapping[str, float]) -> dict[str, float]:

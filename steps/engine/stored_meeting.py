@@ -16,8 +16,9 @@ from diar.io.kaldi import location_in_ark, read_array, write_ark
 from diar.io.recordings import Recording
 from diar.io.rttm import read_rttm, write_rttm
 from diar.meeting import Meeting
+from diar.pipeline.kinds import kind_of
 from diar.turns import Region, Turn
-from steps.engine.outputs import kind_of, parts
+from steps.engine.outputs import parts
 
 
 class StoredMeeting(Meeting):

@@ -9,7 +9,7 @@ from diar.evaluate.protocol import LIA_PAPER
 from diar.evaluate.scores import Row
 from diar.report.page.meeting import Signals, meeting_data
 from diar.report.papers.lia import weight_sweeps
-from diar.report.result_tables import detail_tables, paper_tables, speed, summaries
+from diar.report.result_tables import detail_tables, input_tables, paper_tables, speed, summaries
 from diar.report.results import Results
 
 
@@ -24,7 +24,11 @@ def render(results: Results, signals: Mapping[str, Signals]) -> str:
         experiment=results.experiment,
         summaries=summaries(results),
         papers=paper_tables(results) if scored else [],
-        details=[*(detail_tables(results) if scored else []), speed(results)],
+        details=[
+            *(detail_tables(results) if scored else []),
+            *input_tables(results),
+            speed(results),
+        ],
         overview={"grid": _grid(results, signals), "sweeps": _sweeps(results)},
         meetings=[meeting_data(results, recording, each) for recording, each in signals.items()],
         scored=scored,

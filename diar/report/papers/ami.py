@@ -5,7 +5,8 @@ from statistics import mean
 
 from diar.evaluate.der import Errors, pool
 from diar.evaluate.protocol import AMI_PAPER
-from diar.pipeline.names import NO_DELAYS, Ahc, ahc_systems, tagged, votes_among
+from diar.pipeline.combinations import votes_among
+from diar.pipeline.names import NO_DELAYS, SystemName, ahc_systems, tagged
 from diar.report.papers.findings import SystemErrors, beats, finding
 from diar.report.tables import Cell, Table
 
@@ -48,8 +49,8 @@ def ami_tables(errors: SystemErrors, tag: str) -> list[Table]:
     systems = ahc_systems(errors, tag)
     if not systems:
         return []
-    sads = list(dict.fromkeys(key.sad for key in systems))
-    windows = list(dict.fromkeys(key.window for key in systems))
+    sads = list(dict.fromkeys(sad for sad, _ in systems))
+    windows = list(dict.fromkeys(window for _, window in systems))
     pooled = {key: pool(errors[name]) for key, name in systems.items()}
     votes = {vote: inputs for vote, inputs in votes_among(errors, tag).items() if vote in errors}
 
@@ -59,17 +60,17 @@ def ami_tables(errors: SystemErrors, tag: str) -> list[Table]:
         f"Percent; {AMI_PAPER}; delays: {_heading(shown)}",
         ["SAD", *PARTS, "DER"],
         [
-            [key.sad, *map(total.percent, total[1:]), total.der]
-            for key, total in pooled.items()
-            if key.window == shown
+            [sad, *map(total.percent, total[1:]), total.der]
+            for (sad, window), total in pooled.items()
+            if window == shown
         ],
     )
 
-    columns = {window: tagged(f"vote-{window}", tag) for window in windows}
+    columns = {window: str(SystemName("vote", window=window, tag=tag)) for window in windows}
     if votes:
         columns[windows[0] if len(windows) == 1 else "all"] = tagged("vote", tag)
     rows: list[list[Cell]] = [
-        [sad, *(pooled[key].der if (key := Ahc(sad, each)) in pooled else None for each in columns)]
+        [sad, *(pooled[sad, each].der if (sad, each) in pooled else None for each in columns)]
         for sad in sads
     ]
     if votes:

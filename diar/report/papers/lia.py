@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from diar.evaluate.der import Errors, pool
 from diar.evaluate.protocol import LIA_PAPER
-from diar.pipeline.names import Ehmm, ehmm_systems, tagged
+from diar.pipeline.names import SystemName, ehmm_systems, tagged
 from diar.report.papers.findings import SystemErrors, beats, finding
 from diar.report.tables import Cell, Table
 
@@ -57,7 +57,7 @@ def weight_sweeps(errors: SystemErrors) -> dict[str, Sweep]:
     return dict(sweeps)
 
 
-def _training(systems: Mapping[Ehmm, Sequence[Errors]], sad: str, tag: str) -> Table:
+def _training(systems: Mapping[SystemName, Sequence[Errors]], sad: str | None, tag: str) -> Table:
     ours = {
         (key.trainer, key.resegmented): errors
         for key, errors in systems.items()
@@ -76,7 +76,7 @@ def _training(systems: Mapping[Ehmm, Sequence[Errors]], sad: str, tag: str) -> T
     return Table(title, f"Percent; {LIA_PAPER}", TRAINING, rows, list(_training_findings(ours)))
 
 
-def _training_findings(ours: Mapping[tuple[str, bool], Sequence[Errors]]) -> Iterator[str]:
+def _training_findings(ours: Mapping[tuple[str | None, bool], Sequence[Errors]]) -> Iterator[str]:
     claims = {
         "EM beats MAP after segmentation": (("em", False), ("map", False)),
         "EM beats MAP after resegmentation": (("em", True), ("map", True)),
