@@ -9,7 +9,8 @@ from torch.nn import functional
 
 from diar.audio import Floats
 from diar.command.options import Parser, run
-from diar.io.networks import find_segmenter, open_network
+from diar.io.networks import find_segmenter
+from diar.io.onnx_files import open_network
 from diar.systems.hybrid.places import place_features
 from diar.systems.hybrid.section import Section
 from local.training.fitting import export, fit

@@ -1,10 +1,29 @@
 import os
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
 
+from diar.io.networks import SEGMENTER
+from diar.io.voice_choice import remember_failure
+
 ROOT = Path(__file__).resolve().parent.parent
+
+
+def pytest_configure(config):
+    """Caches of the tests' own, which take only the segmenter from the user's."""
+    users_segmenter, folder = SEGMENTER.path, tempfile.TemporaryDirectory(prefix="diar-cache-")
+    config.add_cleanup(folder.cleanup)
+    os.environ.update(XDG_CACHE_HOME=folder.name, HF_HUB_CACHE=f"{folder.name}/hub")
+    if users_segmenter.is_file():
+        SEGMENTER.path.parent.mkdir(parents=True)
+        shutil.copy(users_segmenter, SEGMENTER.path)
+
+
+def pytest_runtest_setup():
+    """The shipped voice model serves, even where the hub has CAM++."""
+    remember_failure("the tests do without it")
 
 
 def unavailable(reason):

@@ -1,4 +1,4 @@
-"""Kaldi's log mel filterbank, as speaker embeddings in the WeSpeaker form expect it."""
+"""Kaldi's log mel filterbank, as WeSpeaker's and 3D-Speaker's embeddings expect it."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -13,7 +13,11 @@ FFT_SIZE = 512
 BANDS = 80
 FULL_SCALE = 32768
 FLOOR = float(np.finfo(np.float32).eps)
-TAPER = (FULL_SCALE * np.hamming(WINDOW)).astype(np.float32)
+TAPERS = {
+    "hamming": (FULL_SCALE * np.hamming(WINDOW)).astype(np.float32),
+    "povey": (FULL_SCALE * np.hanning(WINDOW) ** 0.85).astype(np.float32),
+}
+"""3D-Speaker omits the scale. With the mean removed, that only puts quiet audio under the floor."""
 
 
 def mel_weights(warp: float = 1.0) -> Floats:
@@ -28,15 +32,15 @@ def mel_weights(warp: float = 1.0) -> Floats:
 MEL_WEIGHTS = mel_weights()
 
 
-def frame_spectra(frames: Floats) -> NDArray[np.complex64]:
+def frame_spectra(frames: Floats, window: str = "hamming") -> NDArray[np.complex64]:
     """Each row centred, pre-emphasised, tapered and transformed. Linear in the samples."""
     centred = frames - frames.mean(axis=-1, keepdims=True)
     centred[..., 1:] -= 0.97 * centred[..., :-1]
     centred[..., 0] *= 0.03
-    return fft.rfft(centred * TAPER, FFT_SIZE)
+    return fft.rfft(centred * TAPERS[window], FFT_SIZE)
 
 
-def fbank(samples: Floats) -> Floats:
+def fbank(samples: Floats, window: str = "hamming") -> Floats:
     """(frames, BANDS), for the windows that lie wholly inside `samples`."""
-    spectra = frame_spectra(sliding_window_view(samples, WINDOW)[::FRAME_HOP])
+    spectra = frame_spectra(sliding_window_view(samples, WINDOW)[::FRAME_HOP], window)
     return np.log(np.maximum((spectra.real**2 + spectra.imag**2) @ MEL_WEIGHTS, FLOOR))

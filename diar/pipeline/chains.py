@@ -3,11 +3,11 @@
 Each function imports its own method, since a job should load only what it runs.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from diar.audio import Audio, Floats
 from diar.errors import DiarError, ModelError
@@ -18,8 +18,10 @@ from diar.settings import option
 from diar.turns import Turn
 
 if TYPE_CHECKING:
-    from diar.io.networks import Networks, NetworkSettings
+    from diar.io.networks import NetworkSettings
     from diar.models.gmm import Gmm
+
+Loaded = TypeVar("Loaded")
 
 
 @dataclass(frozen=True)
@@ -57,9 +59,10 @@ def lia(meeting: Meeting) -> Mask:
 
 
 def neural(meeting: Meeting) -> Mask:
+    from diar.io.networks import load_segmenter
     from diar.sad.neural import detect
 
-    return detect(meeting.beam("raw"), _networks(meeting).segmenter)
+    return detect(meeting.beam("raw"), _networks(meeting, load_segmenter))
 
 
 def ahc(meeting: Meeting, sad: str | None = None, window: str | None = None) -> list[Turn]:
@@ -118,9 +121,10 @@ def resegmented(
 def hybrid(meeting: Meeting, sad: str | None = None) -> list[Turn]:
     """`hybrid` finds speech with its own segmenter; `hybrid-SAD` keeps to another detector's."""
     from diar.frontend.align import without_dropouts
+    from diar.io.networks import load_networks
     from diar.systems.hybrid import HybridSettings, diarize
 
-    networks, beam, speech = _networks(meeting), meeting.beam("raw"), None
+    networks, beam, speech = _networks(meeting, load_networks), meeting.beam("raw"), None
     if sad is not None:  # a labelled mask takes its length from the corpus, which may round it
         speech = regions_to_mask(mask_to_regions(meeting.speech(sad)), frame_count(beam.samples))
     microphones = without_dropouts(meeting.microphones())
@@ -135,17 +139,15 @@ def _background(meeting: Meeting) -> "Gmm | None":
     return load_background(settings.model_dir) if settings.background == "model" else None
 
 
-def _networks(meeting: Meeting) -> "Networks":
+def _networks(meeting: Meeting, load: Callable[["NetworkSettings"], Loaded]) -> Loaded:
     from diar.io.networks import NetworkSettings
 
-    return _load_networks(meeting.settings(NetworkSettings))
+    return _load_once(load, meeting.settings(NetworkSettings))
 
 
 @cache
-def _load_networks(settings: "NetworkSettings") -> "Networks":
-    from diar.io.networks import load_networks
-
+def _load_once(load: Callable[["NetworkSettings"], Loaded], settings: "NetworkSettings") -> Loaded:
     try:
-        return load_networks(settings)
+        return load(settings)
     except DiarError as error:
         raise ModelError(error) from error
