@@ -47,7 +47,7 @@ def stages(meeting: Meeting, systems: list[str], delays: bool) -> dict[str, Call
     if "ehmm" in systems:
         names += ["lfcc", "sad-lia"]
         for trainer in ("em", "map"):
-            chain = partial(chains.ehmm, meeting, "oracle", trainer, "reseg")
+            chain = partial(chains.ehmm, meeting, "oracle", trainer, resegment=True)
             chosen[f"ehmm-oracle-{trainer}-reseg"] = chain
     if "hybrid" in systems:
         chosen["hybrid"] = partial(chains.hybrid, meeting)

@@ -2,17 +2,14 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import fields
-from inspect import signature
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from diar.audio import Audio
-from diar.command.options import core_count, named_classes
+from diar.command.options import core_count
 from diar.command.progress import shown_progress
 from diar.command.speakers import limits_from_counts, warn_if_unexpected
 from diar.diarization import Diarization
@@ -20,8 +17,10 @@ from diar.errors import DiarError
 from diar.frontend.blocks import use_threads
 from diar.io.audio import from_array, microphone_files, open_audio
 from diar.io.recordings import id_of_path
-from diar.meeting import Meeting, Overrides
-from diar.registry import SADS, Method, require_known, split_system, with_needs
+from diar.meeting import Meeting
+from diar.pipeline.variant import Variant
+from diar.registry import require_known, with_needs
+from diar.settings import Overrides
 from diar.turns import SpeakerLimits
 
 PathLike = str | os.PathLike[str]
@@ -42,29 +41,27 @@ def diarize(
 
     The audio is a file, a folder or list of files with a microphone each, or an array with its
     `sample_rate`. `system` is `hybrid`, `ahc`, `ehmm` or a variant such as `ahc-cvn-250`.
-    `settings` are that system's options, such as `model_dir`, `voice_model` and `device`.
+    `settings` are the options of that system, its speech detector and the beamformer, such as
+    `model_dir`, `voice_model` and `max_delay_ms`.
     Bad input raises `DiarError`.
     """
     limits = limits_from_counts(num_speakers, min_speakers, max_speakers)
-    overrides = _overrides(split_system(system)[1], settings)
-    return run_system(path_or_array, sample_rate, system, limits, overrides, num_threads)
+    variant = Variant(system)
+    overrides = _overrides(variant, settings)
+    return run_system(path_or_array, sample_rate, variant, limits, overrides, num_threads)
 
 
 def run_system(
     source: Any,
     sample_rate: int | None,
-    system: str,
+    variant: Variant,
     limits: SpeakerLimits,
     overrides: Overrides,
     threads: int | None,
 ) -> Diarization:
-    family, method, variant = split_system(system)
-    if len(variant) >= len(signature(resolve_name(method.function)).parameters):
-        raise DiarError(f"unknown system {system!r}: {family} has no such variant")
-    for sad in variant[:1]:
-        require_known("SAD", sad, SADS)
+    family, arguments = variant.name.family, variant.arguments()
     recording, opener = _locate(source, sample_rate)
-    meeting, stages = Meeting(opener, limits, overrides), with_needs([family])
+    meeting, stages = Meeting(opener, limits, overrides, recording), with_needs([family])
     use_threads(threads or core_count())
     try:
         with threadpool_limits(1), shown_progress(recording, stages) as begin:
@@ -72,7 +69,7 @@ def run_system(
                 begin(stage)
                 meeting.get(stage)
             begin(family)
-            turns = method(meeting, *variant)
+            turns = variant.method(meeting, **arguments)
     finally:
         use_threads(1)
     warn_if_unexpected(turns, limits)
@@ -95,18 +92,13 @@ def _locate(source: Any, sample_rate: int | None) -> tuple[str, Callable[[], Aud
     return id_of_path(paths[0]), lambda: open_audio(files)
 
 
-def _overrides(method: Method, settings: dict[str, Any]) -> Overrides:
-    overrides: dict[str, dict[str, Any]] = {}
-    places = {
-        prefix + field.name: (name.rpartition(":")[2], field)
-        for prefix, name in (named_classes(method.settings) if settings else ())
-        for field in fields(resolve_name(name))
-    }
-    for key, value in settings.items():
-        require_known("setting", key, places)
-        kind, field = places[key]
-        if choices := field.metadata.get("choices"):
-            require_known(key, value, choices)
-        is_path = "Path" in str(field.type) and value is not None
-        overrides.setdefault(kind, {})[field.name] = Path(value) if is_path else value
-    return overrides
+def _overrides(variant: Variant, keywords: dict[str, Any]) -> Overrides:
+    settings, given = variant.settings() if keywords else {}, []
+    for key, value in keywords.items():
+        require_known("setting", key, settings)
+        setting = settings[key]
+        if setting.choices:
+            require_known(key, value, setting.choices)
+        is_path = setting.kind is Path and value is not None
+        given.append((setting, Path(value) if is_path else value))
+    return variant.overrides(given)

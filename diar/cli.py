@@ -1,7 +1,8 @@
 """Who spoke when. Each RECORDING is an audio or video file, or a folder of one file per microphone.
 
 Systems: hybrid, ahc, ehmm, or a variant by its name in the recipe, such as ahc-cvn-250.
-The system's own options are accepted too, such as --model-dir, --voice-model and --device.
+The options of the system, its speech detector and the beamformer are accepted too, such as
+--model-dir, --voice-model and --max-delay-ms.
 """
 
 import logging
@@ -16,14 +17,15 @@ from diar.command.speakers import add_speaker_counts, limits_from_counts
 from diar.errors import DiarError, ModelError
 from diar.io.files import require_writable, write_text
 from diar.io.recordings import id_of_path
-from diar.registry import split_system
+from diar.pipeline.variant import Variant
+from diar.settings import Overrides
 
 FORMATS = ("rttm", "json", "csv")
 
 log = logging.getLogger(__name__)
 
 
-def parse() -> tuple[Namespace, dict]:
+def parse() -> tuple[Namespace, Variant, Overrides]:
     parser, first_look = Parser(__doc__), Parser(None, add_help=False)
     for each in (first_look, parser):  # the system decides what the other options are
         each.add_option("system", "hybrid", "the system to run", metavar="NAME")
@@ -36,8 +38,9 @@ def parse() -> tuple[Namespace, dict]:
     first = first_look.parse_known_args()[0]
     if first.help_all:
         sys.argv.append("--help")
-    method = split_system(first.system)[1]
-    return parser.parse_with_settings([method.settings], ["trainer"], first.help_all)
+    variant = Variant(first.system)
+    args, given = parser.parse_with_settings(variant.settings, first.help_all)
+    return args, variant, variant.overrides(given)
 
 
 def check_paths(recordings: list[Path], output: Path | None) -> None:
@@ -57,7 +60,7 @@ def check_paths(recordings: list[Path], output: Path | None) -> None:
 
 
 def diarize_all() -> int:
-    args, overrides = parse()
+    args, variant, overrides = parse()
     limits = limits_from_counts(args.num_speakers, args.min_speakers, args.max_speakers)
     check_paths(args.recordings, args.output)
     from diar import diarization
@@ -68,7 +71,7 @@ def diarize_all() -> int:
         if len(args.recordings) > 1:
             log.info("%s", path)
         try:
-            results.append(run_system(path, None, args.system, limits, overrides, args.num_threads))
+            results.append(run_system(path, None, variant, limits, overrides, args.num_threads))
         except (DiarError, OSError) as error:
             if isinstance(error, ModelError):
                 raise

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from diar.io.rttm import format_rttm
-from diar.report.tables import spreadsheet_cell
+from diar.io.spreadsheets import spreadsheet_cell
 from diar.turns import Turn
 
 JSON_VERSION = 1

@@ -1,20 +1,20 @@
 """One recording as a detector or system sees it: each thing it asks for is made once."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from diar.audio import Audio, Floats
+from diar.errors import DiarError
 from diar.frames import Mask
 from diar.registry import SADS, require_known, window_ms
+from diar.settings import Overrides
 from diar.turns import ANY_NUMBER, SpeakerLimits
 
 if TYPE_CHECKING:
     from diar.frontend.front_end import FrontEnd
 
 Settings = TypeVar("Settings")
-Overrides = Mapping[str, Mapping[str, Any]]
-"""By the name of a settings dataclass, the fields that differ from their defaults."""
 
 
 class Meeting:
@@ -25,8 +25,10 @@ class Meeting:
         open_audio: Callable[[], Audio],
         limits: SpeakerLimits = ANY_NUMBER,
         overrides: Overrides | None = None,
+        recording_id: str = "audio",
     ) -> None:
         self.open_audio, self.limits, self.overrides = open_audio, limits, overrides or {}
+        self.recording_id = recording_id
         self._made: dict[str, Any] = {}
 
     def microphones(self) -> Audio:
@@ -51,8 +53,12 @@ class Meeting:
         return self.get(f"sad-{sad}")
 
     def settings(self, kind: type[Settings], **fixed: Any) -> Settings:
-        """The dataclass's defaults, changed by the user's options and then by `fixed`."""
-        return kind(**{**self.overrides.get(kind.__name__, {}), **fixed})
+        """The dataclass's defaults, changed by the user's options and by the variant's `fixed`."""
+        chosen = self.overrides.get(kind.__name__, {})
+        for name, value in fixed.items():
+            if chosen.get(name, value) != value:
+                raise DiarError(f"{name} is {value!r} in this variant, not {chosen[name]!r}")
+        return kind(**{**chosen, **fixed})
 
     def get(self, name: str) -> Any:
         if name not in self._made:

@@ -5,12 +5,13 @@ mask of the frames, a system a list of turns. Functions are named, not imported,
 this table costs nothing.
 """
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any
 
 from diar.errors import DiarError
+from diar.settings import Classes
 
 
 @dataclass(frozen=True)
@@ -18,13 +19,15 @@ class Method:
     function: str
     needs: tuple[str, ...] = ("beam-raw",)
     """What the recipe prepares for it: keys of FRONT_END, `sad-NAME` or `delays-MS`."""
-    settings: Mapping[str, str] = field(default_factory=dict)
-    """Its settings dataclasses, each under the prefix that its options get."""
+    settings: Classes = ()
+    """Its settings dataclasses, whose fields become options."""
 
     def __call__(self, *args: Any, **options: Any) -> Any:
         return resolve_name(self.function)(*args, **options)
 
 
+BEAMFORM = {"": "diar.frontend.beamform:BeamformSettings"}
+WIENER = {"wiener_": "diar.frontend.wiener:WienerSettings"}
 GMMS = "diar.pipeline.chains:GmmSettings"
 NETWORKS = "diar.io.networks:NetworkSettings"
 BOOTSTRAPPED = {"": GMMS, "bootstrapped_": "diar.sad.bootstrapped:BootstrappedSettings"}
@@ -41,6 +44,9 @@ SADS = {
     "lia": Method("diar.pipeline.chains:lia", ("beam-raw",), LIA),
     "neural": Method("diar.pipeline.chains:neural", ("beam-raw",), {"neural_": NETWORKS}),
 }
+
+NOT_FOR_SADS = ("background", "voice_model")
+"""Fields that the detectors' settings have only for the systems that share them."""
 
 SYSTEMS = {
     "ahc": Method("diar.pipeline.chains:ahc", ("mfcc",), AHC),
@@ -79,13 +85,6 @@ def with_needs(names: Iterable[str]) -> list[str]:
     """The names, each after everything that it is made from."""
     found = (each for name in names for each in (*with_needs(needs_of(name)), name))
     return list(dict.fromkeys(found))
-
-
-def split_system(name: str) -> tuple[str, Method, list[str]]:
-    """`ahc-org-500` is the system `ahc` with the variant words `org` and `500`."""
-    family, *variant = [name] if name in SYSTEMS else name.split("-")
-    require_known("system", family, SYSTEMS)
-    return family, SYSTEMS[family], variant
 
 
 def window_ms(text: str) -> int:

@@ -20,6 +20,7 @@ from local.corpus.lhotse_dir import find_manifests, list_manifests
 from local.corpus.listing import Listing, by_id
 from local.corpus.probing import Probed, Prober, single_microphone
 from steps.engine.stamps import (
+    Stamp,
     claim,
     files_in,
     fingerprint,
@@ -61,10 +62,8 @@ def prepare(corpus: Path, data: Path, mic: str, force: bool = False, check: bool
     entries = by_id(listing.entries)
     if not entries:
         raise DiarError(f"{corpus}: no recordings: expected audio, a wav.scp or Lhotse manifests")
-    stamps = {
-        name: {"formats": {}, "written": {}} | read_stamp(data / name, STAMP)
-        for name in ("mdm", "sdm")
-    }
+    blank: Stamp = {"formats": {}, "written": {}}
+    stamps = {name: blank | read_stamp(data / name, STAMP) for name in ("mdm", "sdm")}
     remembered = {} if force else stamps["mdm"]["formats"] | stamps["sdm"]["formats"]
     prober = Prober((source for entry in entries.values() for source in entry.sources), remembered)
     good, failed = {}, {}

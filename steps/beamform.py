@@ -5,12 +5,10 @@ Writes EXP/beam-raw/wav.scp and EXP/beam-filtered/wav.scp.
 """
 
 from diar.command.options import run
-from steps.engine.planning import BEAMFORM, PreparingStep
+from diar.registry import BEAMFORM, WIENER
+from steps.engine.planning import PreparingStep
 
-SETTINGS = {
-    "beam-raw": {"": BEAMFORM},
-    "beam-filtered": {"": BEAMFORM, "wiener_": "diar.frontend.wiener:WienerSettings"},
-}
+SETTINGS = {"beam-raw": BEAMFORM, "beam-filtered": BEAMFORM | WIENER}
 
 
 def parse() -> PreparingStep:

@@ -11,7 +11,7 @@ from pathlib import Path
 from diar.command.options import run
 from diar.errors import DiarError
 from diar.io.speech import read_speech
-from diar.registry import SADS
+from diar.registry import NOT_FOR_SADS, SADS
 from steps.engine.planning import PreparingStep
 from steps.engine.stamps import digest
 from steps.engine.step import Step
@@ -38,7 +38,7 @@ def labelled(step: Step, name: str) -> Iterator[Task]:
 def parse() -> PreparingStep:
     step = PreparingStep(__doc__, "sad-org sad-cvn sad-noise sad-lia", FROM_HYBRID)
     step.parser.add_option("given-sad", None, "speech as RTTM, UEM or Kaldi segments", type=Path)
-    return step.parse(*(method.settings for method in SADS.values()), skip=["background"])
+    return step.parse(*(method.settings for method in SADS.values()), skip=NOT_FOR_SADS)
 
 
 def main() -> int:

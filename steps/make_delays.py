@@ -5,19 +5,18 @@ Writes EXP/delays-MS/feats.scp.
 """
 
 from diar.command.options import run
-from steps.engine.planning import BEAMFORM, PreparingStep
-
-SETTINGS = {"": BEAMFORM}
+from diar.registry import BEAMFORM
+from steps.engine.planning import PreparingStep
 
 
 def parse() -> PreparingStep:
     step = PreparingStep(__doc__, "delays-64 delays-250 delays-500")
-    return step.parse(SETTINGS, skip=["window_ms", "adaptation", "elimination"])
+    return step.parse(BEAMFORM, skip=["window_ms", "adaptation", "elimination"])
 
 
 def main() -> int:
     step = parse()
-    tasks = [task for name in step.outputs for task in step.tasks(name, SETTINGS)]
+    tasks = [task for name in step.outputs for task in step.tasks(name, BEAMFORM)]
     return step.run(tasks, split_recordings=False)
 
 

@@ -17,8 +17,9 @@ from diar.evaluate.protocol import STANDARD, Protocol
 from diar.evaluate.recordings import match_ids, some
 from diar.evaluate.reference import Reference
 from diar.io.rttm import read_references, read_rttm
+from diar.io.spreadsheets import format_csv
 from diar.io.uem import read_uem
-from diar.report.tables import DER_COLUMNS, OTHER_COLUMNS, Table, format_csv
+from diar.report.tables import DER_COLUMNS, OTHER_COLUMNS, Table
 from diar.turns import Region, Turn
 
 log = logging.getLogger(__name__)

@@ -38,6 +38,29 @@ def test_an_array_or_a_list_of_files_equals_the_folder(finished):
     assert diar.diarize(files, system="ahc", num_speakers=1, gaussians=2).speakers == ["spk01"]
 
 
+def test_the_trainer_option_equals_the_trainer_in_the_name(finished):
+    def diarized(system, **settings):
+        return diar.diarize(finished.corpus / SECOND, system=system, num_speakers=3, **settings)
+
+    assert diarized("ehmm-lia", trainer="map") == diarized("ehmm-lia-map") != diarized("ehmm-lia")
+    expected = diarized("ehmm-lia-map-reseg")
+    assert diarized("ehmm", trainer="map") == expected != diarized("ehmm")
+    words = ("--system", "ehmm", "--trainer", "map", "--num-speakers", 3, finished.corpus / SECOND)
+    assert succeed("diarize", *words).stdout == expected.to_rttm()
+
+
+def test_detector_and_beamformer_options_act_as_in_the_recipe(finished):
+    usual = finished.turns("ehmm-lia-em-reseg")[SECOND]
+    sad, beamform = "--lia-min-pause 2", "--max-delay-ms 1"
+    finished.run(
+        "--systems", "ehmm", "--stop-stage", 7, "--sad-opts", sad, "--beamform-opts", beamform
+    )
+    words = ("--system", "ehmm", *sad.split(), *beamform.split(), finished.corpus / SECOND)
+    rttm = finished.exp / f"ehmm-lia-em-reseg/parts/{SECOND}.rttm"
+    assert succeed(*DIARIZE, *words).stdout == rttm.read_text()
+    assert finished.turns("ehmm-lia-em-reseg")[SECOND] != usual
+
+
 def test_silence_is_empty_with_a_warning(caplog):
     assert diar.diarize(np.zeros(32000), 16000, "ahc") == []
     assert "no speech" in caplog.text
@@ -52,6 +75,18 @@ def test_silence_is_empty_with_a_warning(caplog):
         ({"system": "ahc-org-500-x"}, "no such variant"),
         ({"num_speakers": 0}, "at least 1"),
         ({"gausians": 3}, "unknown setting 'gausians'"),
+        ({"system": "ahc-org-reseg"}, "no such variant"),
+        ({"system": "ehmm-reseg"}, "no such variant"),
+        ({"system": "ahc-org-5"}, "a delay window is"),
+        ({"background": "recording"}, "unknown setting 'background'"),
+        ({"system": "ehmm", "wiener_noise_floor": 0.1}, "unknown setting 'wiener_noise_floor'"),
+        ({"system": "ehmm-lia-map", "trainer": "em"}, "trainer is 'map' in this variant"),
+        ({"system": "ahc-cvn", "bootstrapped_normalise_variance": False}, "in this variant"),
+        ({"system": "ehmm-lia-em", "reseg_stay": 0.5}, "does not resegment"),
+        ({"system": "ehmm", "trainer": "map", "gaussians": 4}, "trains by MAP"),
+        ({"system": "ahc-org", "delay_weight": 0.5}, "uses no delays"),
+        ({"model_dir": "nowhere"}, "nowhere/bootstrap.npz: no such model"),
+        ({"system": "ehmm", "model_dir": "nowhere"}, "nowhere/background.npz: no such model"),
     ],
 )
 def test_bad_arguments_are_named(options, message):
@@ -83,6 +118,7 @@ def test_the_command_goes_on_past_a_bad_file(finished):
         (["-o", "a.wav", "b.wav"], "must not be an audio file"),
         (["-o", "a.wav/out.rttm", "a.wav"], "cannot write"),
         (["a.wav", "a.flac"], "would both have the id a"),
+        (["--system", "ehmm-lia-map", "--reseg-rounds", "20", "a.wav"], "would be ignored"),
         (["--format", "xml", "a.wav"], "invalid choice"),
         (["--system", "ahc", "touch ran |"], "touch ran |"),
     ],

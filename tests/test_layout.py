@@ -1,20 +1,23 @@
 """Imports point one way, and only diar/io touches files."""
 
 import ast
+import os
 
 import pytest
 from conftest import ROOT
 
 LAYERS = ["diar", "steps", "local"]
-# Inside the library, a part may import those of its own tier or a lower one.
-TIERS = {"frontend": 0, "models": 0, "neural": 0, "sad": 1, "systems": 2, "evaluate": 3}
-TIERS |= {"combine": 4}
-FRONT_DOOR = {"io", "api", "pipeline", "cli", "diarization", "meeting", "command", "registry"}
+BASICS = ["errors", "turns", "audio", "frames", "settings"]
+ALGORITHMS = ["frontend", "models", "neural", "sad", "systems", "evaluate", "combine"]
+PLUMBING = ["io", "registry", "meeting", "pipeline", "report", "command"]
+FRONT_DOOR = ["diarization", "api", "cli", "__main__", "__init__"]
+PARTS = BASICS + ALGORITHMS + PLUMBING + FRONT_DOOR
+"""A part of the library may import only those before it."""
 FILE_ACCESS = {"open", "read_text", "read_bytes", "write_text", "write_bytes", "load", "savez"}
 
 
 def modules(folder):
-    paths = sorted((ROOT / folder).rglob("*.py"))
+    paths = sorted([*ROOT.glob(f"{folder}.py"), *ROOT.glob(f"{folder}/**/*.py")])
     assert paths
     return [(str(path.relative_to(ROOT)), ast.parse(path.read_bytes())) for path in paths]
 
@@ -35,14 +38,31 @@ def test_no_layer_imports_one_above_it(layer):
     assert [(path, name) for path, name in imports(layer) if name[0] in above] == []
 
 
-@pytest.mark.parametrize("part", TIERS)
-def test_algorithms_import_only_what_lies_below_them(part):
-    forbidden = FRONT_DOOR | {other for other in TIERS if TIERS[other] > TIERS[part]}
+def test_every_part_of_the_library_has_its_place():
+    found = [*ROOT.glob("diar/*.py"), *(path.parent for path in ROOT.glob("diar/*/__init__.py"))]
+    assert sorted(path.stem for path in found) == sorted(PARTS)
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_a_part_imports_only_what_lies_below_it(part):
+    allowed = PARTS[: PARTS.index(part) + 1]
     ours = [(path, name) for path, name in imports(f"diar/{part}") if name[0] == "diar"]
-    assert [(path, name) for path, name in ours if name[1] in forbidden] == []
+    assert [(path, name) for path, name in ours if name[1] not in allowed] == []
 
 
-@pytest.mark.parametrize("part", TIERS)
+def test_the_families_of_systems_do_not_import_each_other():
+    ours = [(path, name) for path, name in imports("diar/systems") if name[1:2] == ["systems"]]
+    assert [(path, name) for path, name in ours if name[2] != path.split("/")[2]] == []
+
+
+def test_steps_holds_only_commands_and_nothing_imports_them():
+    files = [path for path in ROOT.glob("steps/*.*") if path.name != "__init__.py"]
+    assert [path.name for path in files if not os.access(path, os.X_OK)] == []
+    used = {name[1] for layer in LAYERS for _, name in imports(layer) if name[0] == "steps"}
+    assert used == {"engine", "launchers"}
+
+
+@pytest.mark.parametrize("part", [*BASICS, *ALGORITHMS, "meeting", "pipeline", "report"])
 def test_algorithms_touch_no_files(part):
     calls = [
         (path, node.lineno)

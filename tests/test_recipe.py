@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import shutil
 import subprocess
 import termios
@@ -264,6 +265,26 @@ def test_a_data_directory_of_the_first_release_passes_the_check(finished):
     assert outputs(finished.redone_by("--stage", "2", "--stop-stage", "2")) == {"mfcc", "lfcc"}
     finished.run("--stop-stage", "0")
     assert json.loads(path.read_bytes()) == stamp
+
+
+def test_the_manuals_own_system_takes_options_and_is_fused(finished, tmp_path):
+    copy, page = finished.in_checkout(tmp_path), (ROOT / "docs/stages.md").read_text()
+    code = re.search(r"# diar/systems/loudest.py\n(.*?)```", page, re.DOTALL)[1]
+    entry = re.search(r'("loudest": Method.*?)```', page, re.DOTALL)[1]
+    put(tmp_path / "diar/systems/loudest.py", code)
+    registry = tmp_path / "diar/registry.py"
+    put(registry, registry.read_text().replace("\nSYSTEMS = {", "\nSYSTEMS = {" + entry))
+
+    copy.run("--systems", "ehmm loudest", "--system-opts", "--min-seconds 5.5")
+    [turn] = copy.turns("loudest")[FIRST]
+    assert turn.end - turn.start >= 5.5 and turn.speaker.startswith(f"{FIRST}-mic")
+    systems = json.loads((copy.exp / "results.json").read_bytes())["systems"]
+    assert systems["fusion"]["inputs"] == ["ehmm-lia-em-reseg", "loudest"]
+
+    diarize = (tmp_path / "bin/diarize", "--system", "loudest", copy.corpus / FIRST)
+    rttm = (copy.exp / f"loudest/parts/{FIRST}.rttm").read_text()
+    assert succeed(*diarize, "--min-seconds", "5.5").stdout == rttm
+    assert len(succeed(*diarize).stdout.splitlines()) == 2
 
 
 @pytest.mark.slow

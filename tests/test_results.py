@@ -13,13 +13,13 @@ from rttm_cases import conversation, corrupted
 from diar.audio import SAMPLE_RATE, ArrayAudio
 from diar.evaluate.reference import Reference
 from diar.io.mp3 import encode_mp3
+from diar.io.spreadsheets import format_csv
 from diar.pipeline.combinations import fusion_inputs, votes_among
 from diar.report.experiment import Experiment
 from diar.report.page.meeting import Signals
 from diar.report.page.render import render
 from diar.report.result_tables import all_tables
 from diar.report.results import Results
-from diar.report.tables import format_csv
 from diar.turns import Turn
 
 MARKUP = "</script><img/src=x/onerror=window.injected=1>&amp;{{7*7}}"

@@ -9,14 +9,13 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import fields
 from pathlib import Path
-from pkgutil import resolve_name
-from types import NoneType
-from typing import Any, NoReturn, TypeVar, get_args, get_type_hints
+from typing import Any, NoReturn, TypeVar
 
 from diar.errors import DiarError
+from diar.settings import Setting, settings_of
 
 Settings = TypeVar("Settings")
 
@@ -59,40 +58,36 @@ class Parser(argparse.ArgumentParser):
         flag = "--" + name.replace("_", "-")
         self.add_argument(flag, default=default, help=help.replace("%", "%%"), **details)
 
-    def add_settings(self, settings: Any, prefix: str = "", skip: Sequence[str] = ()) -> None:
-        """Add an option for each field of a settings dataclass that `option()` declared."""
-        hints = get_type_hints(settings)
-        for field in fields(settings):
-            if "help" in field.metadata and field.name not in skip:
-                kinds = [kind for kind in get_args(hints[field.name]) if kind is not NoneType]
-                self.add_option(
-                    prefix + field.name,
-                    field.default,
-                    field.metadata["help"],
-                    type=kinds[0] if kinds else hints[field.name],
-                    choices=field.metadata["choices"],
-                )
+    def add_settings(self, owner: type) -> None:
+        """Add an option for each field of a settings dataclass."""
+        for setting in settings_of(owner):
+            self._add_setting(setting.name, setting)
+
+    def _add_setting(self, name: str, setting: Setting) -> None:
+        if setting.kind not in (bool, int, float, str, Path):  # only Python can give the others
+            return
+        try:
+            default, choices = setting.default, setting.choices
+            self.add_option(name, default, setting.help, type=setting.kind, choices=choices)
+        except argparse.ArgumentError:
+            owner = setting.owner.__name__
+            raise DiarError(f"{owner}.{setting.name}: the command has such an option") from None
 
     def parse_with_settings(
-        self, groups: Iterable[Mapping[str, str]], skip: Sequence[str] = (), always: bool = False
-    ) -> tuple[argparse.Namespace, dict[str, dict[str, Any]]]:
-        """Parse, and give the changed fields of each settings class that the groups name.
+        self, load: Callable[[], Mapping[str, Setting]], always: bool = False
+    ) -> tuple[argparse.Namespace, list[tuple[Setting, Any]]]:
+        """Parse, and give the settings that the command line names, with their values.
 
-        Those classes come with NumPy and numba, so they load only if an option calls for them.
+        Their classes come with NumPy and numba, so they load only if an option calls for them.
         """
-        words = (_with_dashes(word).partition("=")[0] for word in sys.argv[1:])
+        words = {_with_dashes(word).partition("=")[0] for word in sys.argv[1:]}
         unknown = {word for word in words if word[:2] == "--"} - self._option_string_actions.keys()
-        named = {pair for group in groups for pair in named_classes(group) if always or unknown}
-        classes = [(prefix, resolve_name(name)) for prefix, name in sorted(named)]
-        for prefix, kind in classes:
-            self.add_settings(kind, prefix, skip)
-        args, changed = self.parse_args(), {}
-        for prefix, kind in classes:
-            chosen, default = vars(settings_from(args, kind, prefix)), vars(kind())
-            changed[kind.__name__] = {
-                name: value for name, value in chosen.items() if value != default[name]
-            }
-        return args, changed
+        settings = load() if always or unknown else {}
+        for name, setting in settings.items():
+            self._add_setting(name, setting)
+        args = self.parse_args()
+        given = [name for name in settings if _with_dashes(f"--{name}") in unknown]
+        return args, [(settings[name], getattr(args, name)) for name in given]
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         words = sys.argv[1:] if args is None else args
@@ -103,16 +98,11 @@ def _with_dashes(word: str) -> str:
     return re.sub(r"^--[\w-]+(?==|$)", lambda name: name[0].replace("_", "-"), word)
 
 
-def named_classes(group: Mapping[str, str]) -> list[tuple[str, str]]:
-    """(prefix, "module:Class") pairs from {prefix: "module:Class module:Class"}."""
-    return [(prefix, name) for prefix, names in group.items() for name in names.split()]
-
-
-def settings_from(args: argparse.Namespace, settings: type[Settings], prefix: str = "") -> Settings:
+def settings_from(args: argparse.Namespace, settings: type[Settings]) -> Settings:
     """The settings that the options of `Parser.add_settings` describe."""
     given = vars(args)
     names = [field.name for field in fields(settings)]  # type: ignore[arg-type]
-    return settings(**{name: given[prefix + name] for name in names if prefix + name in given})
+    return settings(**{name: given[name] for name in names if name in given})
 
 
 def describe(error: BaseException) -> str:

@@ -13,6 +13,7 @@ from diar.audio import Audio, Floats
 from diar.errors import DiarError, ModelError
 from diar.frames import Mask, frame_count, labels_to_turns, mask_to_regions, regions_to_mask
 from diar.meeting import Meeting
+from diar.pipeline.names import PAPERS_SADS
 from diar.registry import window_ms
 from diar.settings import option
 from diar.turns import Turn
@@ -68,7 +69,7 @@ def neural(meeting: Meeting) -> Mask:
 def ahc(meeting: Meeting, sad: str | None = None, window: str | None = None) -> list[Turn]:
     """`ahc-SAD` or `ahc-SAD-MS`. Plain `ahc` is the AMI paper's baseline, `ahc-org-500`."""
     if sad is None:
-        sad, window = "org", "500" if meeting.microphones().channels > 1 else None
+        sad, window = PAPERS_SADS["ahc"], "500" if meeting.microphones().channels > 1 else None
     return clustered(meeting, meeting.mfcc(), sad, window)
 
 
@@ -85,22 +86,20 @@ def clustered(meeting: Meeting, features: Floats, sad: str, window: str | None) 
 
 
 def ehmm(
-    meeting: Meeting, sad: str | None = None, trainer: str = "em", last_step: str | None = None
+    meeting: Meeting, sad: str | None = None, trainer: str | None = None, resegment: bool = False
 ) -> list[Turn]:
     """`ehmm-SAD-TRAINER`, then `-reseg`. Plain `ehmm` is the LIA paper's, `ehmm-lia-em-reseg`."""
-    if trainer not in ("em", "map") or last_step not in (None, "reseg"):
-        raise DiarError("an E-HMM system is named ehmm-SAD-em or ehmm-SAD-map, then maybe -reseg")
-    turns = segmented(meeting, sad or "lia", trainer)
-    return resegmented(meeting, turns) if last_step or sad is None else turns
+    turns = segmented(meeting, sad or PAPERS_SADS["ehmm"], trainer)
+    return resegmented(meeting, turns) if resegment or sad is None else turns
 
 
 def segmented(
-    meeting: Meeting, sad: str, trainer: str, weights: Floats | None = None
+    meeting: Meeting, sad: str, trainer: str | None, weights: Floats | None = None
 ) -> list[Turn]:
     from diar.systems.gmm.ehmm import EhmmSettings, segment
 
     ubm = _background(meeting)
-    settings = meeting.settings(EhmmSettings, trainer=trainer)
+    settings = meeting.settings(EhmmSettings, **({"trainer": trainer} if trainer else {}))
     speech = meeting.speech(sad)
     return labels_to_turns(segment(meeting.lfcc(), speech, weights, ubm, meeting.limits, settings))
 

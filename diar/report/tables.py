@@ -1,11 +1,9 @@
-"""Tables as text and CSV."""
+"""Tables as text."""
 
-import csv
-import io
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
-Cell = str | int | float | None
+from diar.io.spreadsheets import Cell
 
 DER_COLUMNS = {"der": "DER", "miss": "miss", "false_alarm": "false alarm", "confusion": "confusion"}
 OTHER_COLUMNS = {
@@ -42,29 +40,3 @@ def _shown(cell: Cell) -> str:
     if isinstance(cell, float):
         return f"{cell:.2f}"
     return "-" if cell is None else str(cell)
-
-
-def format_csv(rows: Sequence[Mapping[str, Any]]) -> str:
-    """A column per key; nested keys are joined with dots."""
-    flat = [dict(_flattened(row)) for row in rows]
-    text = io.StringIO()
-    columns = list(dict.fromkeys(key for row in flat for key in row))
-    writer = csv.DictWriter(text, columns, lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(flat)
-    return text.getvalue()
-
-
-def _flattened(row: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Cell]]:
-    for key, value in row.items():
-        if isinstance(value, Mapping):
-            yield from _flattened(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, spreadsheet_cell(value)
-
-
-def spreadsheet_cell(value: Cell) -> Cell:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    if isinstance(value, str) and value.startswith(("=", "+", "-", "@")):
-        return "'" + value
-    return float(f"{value:.6g}") if isinstance(value, float) else value

@@ -12,12 +12,11 @@ from diar.errors import DiarError
 from diar.io.kaldi import read_table
 from diar.pipeline.names import SystemName
 from diar.registry import needs_of, with_needs
+from diar.settings import Classes
 from diar.turns import SpeakerLimits
 from steps.engine.speakers import add_speaker_options, speaker_limits
 from steps.engine.step import Step
 from steps.engine.task import Task
-
-BEAMFORM = "diar.frontend.beamform:BeamformSettings"
 
 
 class PreparingStep(Step):
@@ -36,7 +35,7 @@ class PreparingStep(Step):
         needed = with_needs(args.wanted.split())
         self.outputs = [name for name in needed if name.partition("-")[0] in self.kinds]
 
-    def tasks(self, name: str, classes: Mapping[str, str], **settings: Any) -> Iterator[Task]:
+    def tasks(self, name: str, classes: Classes, **settings: Any) -> Iterator[Task]:
         make, overrides = methodcaller("make", name), self.overrides(classes)
         for recording in self.recordings:
             yield Task(name, recording, make, needs_of(name), overrides, settings=settings)
@@ -62,7 +61,7 @@ class SystemStep(Step):
         name: str,
         make: Callable[[Any], Any],
         needs: Sequence[str],
-        classes: Mapping[str, str],
+        classes: Classes,
         settings_of: Callable[[str], Mapping[str, Any]],
     ) -> Iterator[Task]:
         overrides = self.overrides(classes)

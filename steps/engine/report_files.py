@@ -14,6 +14,7 @@ from diar.io.kaldi import location_in_ark, read_array, read_table
 from diar.io.mp3 import encode_mp3
 from diar.io.recordings import read_recordings
 from diar.io.rttm import read_references, read_rttm
+from diar.io.spreadsheets import format_csv
 from diar.io.uem import read_uem
 from diar.pipeline.kinds import kind_of
 from diar.pipeline.names import longest_window
@@ -22,7 +23,6 @@ from diar.report.page.meeting import Signals
 from diar.report.page.render import render
 from diar.report.result_tables import all_tables, headline
 from diar.report.results import Results
-from diar.report.tables import format_csv
 from steps.engine.outputs import parts
 from steps.engine.stamps import cpu_seconds, read_stamp
 

@@ -13,11 +13,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from diar.command.options import Parser, core_count, named_classes
+from diar.command.options import Parser, core_count
 from diar.errors import DiarError
 from diar.evaluate.recordings import some
 from diar.io.recordings import Recording, read_recordings
 from diar.io.uem import read_uem
+from diar.settings import Classes, Setting, named_classes, overrides_of, settings_in
 from diar.turns import Region
 from steps.engine import dispatch
 from steps.engine.opts import expand_opts
@@ -53,10 +54,19 @@ class Step:
         parser.add_option("check", False, "compute nothing, and fail if anything is stale")
         parser.add_argument("--job", type=int, help=SUPPRESS)
 
-    def parse(self, *classes: Mapping[str, str], skip: Sequence[str] = ()) -> Self:
+    def parse(self, *classes: Classes, skip: Sequence[str] = ()) -> Self:
         """Parse, with the options of settings dataclasses that are named as in the registry."""
-        wants_help = bool({"-h", "--help"} & set(sys.argv))
-        args, self._changed = self.parser.parse_with_settings(classes, skip, wants_help)
+
+        def load() -> dict[str, Setting]:
+            return {
+                key: each for key, each in settings_in(classes).items() if each.name not in skip
+            }
+
+        args, given = self.parser.parse_with_settings(load, bool({"-h", "--help"} & set(sys.argv)))
+        # Naming a default makes nothing stale.
+        self._changed = overrides_of(
+            (each, value) for each, value in given if value != each.default
+        )
         self.args = args
         self.validate(args)
         self.exp = args.exp.resolve()
@@ -68,7 +78,7 @@ class Step:
         if args.job is None:  # a node need not have the launcher
             dispatch.launcher_words(args.cmd)
 
-    def overrides(self, classes: Mapping[str, str]) -> dict[str, Any]:
+    def overrides(self, classes: Classes) -> dict[str, Any]:
         """The user's changes to these settings, with the state of any files that they name."""
         names = [name.rpartition(":")[2] for _, name in named_classes(classes)]
         changed = {name: self._changed[name] for name in names if self._changed.get(name)}

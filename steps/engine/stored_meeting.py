@@ -23,7 +23,7 @@ from steps.engine.outputs import parts
 
 class StoredMeeting(Meeting):
     def __init__(self, recording: Recording, regions: Sequence[Region] | None, exp: Path) -> None:
-        super().__init__(self._open)
+        super().__init__(self._open, recording_id=recording.id)
         self.recording, self.exp = recording, exp
         self.cut = Splice(WHOLE if regions is None else regions)
         self.stored: Sequence[str] = ()
