@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Stage 3: each microphone's delay against the reference, in samples, every half window.
+"""Stage 3: each microphone's delay (TDOA) against the reference, in samples, every half window.
 
 Writes EXP/delays-MS/feats.scp.
 """

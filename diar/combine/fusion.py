@@ -1,4 +1,8 @@
-"""Fusion: align the labels of any number of outputs, then vote piece by piece, with overlap."""
+"""Fusion: align the labels of any number of outputs, then vote piece by piece, with overlap.
+
+The outline is that of D. Raj and others, "DOVER-Lap: a method for combining overlap-aware
+diarization outputs", IEEE SLT 2021. The weights and the repair of split speakers are ours.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,8 @@
-"""The two ways past the vote that the AMI paper proposes. Both go back to the features."""
+"""The two ways past the vote that the AMI paper proposes. Both go back to the features.
+
+M. Huijbregts, D. van Leeuwen and F. de Jong, "The majority wins: a method for combining speaker
+diarization systems", Interspeech 2009.
+"""
 
 from collections.abc import Sequence
 from statistics import median_high

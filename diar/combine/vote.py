@@ -1,4 +1,8 @@
-"""The AMI paper's vote: pick the one whole output that best stands for the majority."""
+"""The AMI paper's vote: pick the one whole output that best stands for the majority.
+
+M. Huijbregts, D. van Leeuwen and F. de Jong, "The majority wins: a method for combining speaker
+diarization systems", Interspeech 2009.
+"""
 
 from collections.abc import Sequence
 from itertools import combinations

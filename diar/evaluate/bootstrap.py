@@ -1,4 +1,8 @@
-"""How far the difference between two systems depends on which recordings were drawn."""
+"""How far the difference between two systems depends on which recordings were drawn.
+
+The paired bootstrap of M. Bisani and H. Ney, "Bootstrap estimates for confidence intervals in ASR
+performance evaluation", ICASSP 2004, over recordings.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple

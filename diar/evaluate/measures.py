@@ -1,4 +1,8 @@
-"""The measures beside DER, from pyannote.metrics, over the same scored time as DER."""
+"""The measures beside DER, from pyannote.metrics, over the same scored time as DER.
+
+H. Bredin, "pyannote.metrics: a toolkit for reproducible evaluation, diagnostic, and error analysis
+of speaker diarization systems", Interspeech 2017.
+"""
 
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -1,4 +1,8 @@
-"""Weighted delay-and-sum, as in BeamformIt (Anguera, Wooters and Hernando, 2007)."""
+"""Weighted delay-and-sum, as in BeamformIt.
+
+X. Anguera, C. Wooters and J. Hernando, "Acoustic beamforming for speaker diarization of meetings",
+IEEE Transactions on Audio, Speech and Language Processing, 2007.
+"""
 
 from dataclasses import dataclass
 

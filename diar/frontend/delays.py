@@ -1,6 +1,9 @@
-"""Time delays of arrival, tracked as in BeamformIt (Anguera, Wooters and Hernando, 2007).
+"""Time differences of arrival (TDOA), or delays, tracked as in BeamformIt.
 
 Hop h stands for the samples from h * hop to (h + 1) * hop, and its window is centred on them.
+
+X. Anguera, C. Wooters and J. Hernando, "Acoustic beamforming for speaker diarization of meetings",
+IEEE Transactions on Audio, Speech and Language Processing, 2007.
 """
 
 from dataclasses import dataclass

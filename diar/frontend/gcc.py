@@ -1,4 +1,8 @@
-"""Generalised cross-correlation with phase transform (GCC-PHAT; Knapp and Carter, 1976)."""
+"""Generalised cross-correlation with phase transform (GCC-PHAT).
+
+C. Knapp and G. Carter, "The generalized correlation method for estimation of time delay", IEEE
+Transactions on Acoustics, Speech and Signal Processing, 1976.
+"""
 
 import numpy as np
 from numpy.typing import NDArray

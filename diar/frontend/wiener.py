@@ -1,4 +1,7 @@
-"""The Qualcomm-ICSI-OGI Wiener filter (Adami and others, 2002), on each microphone alone."""
+"""The Qualcomm-ICSI-OGI Wiener filter, on each microphone alone.
+
+Adami and others, "Qualcomm-ICSI-OGI features for ASR", Interspeech 2002.
+"""
 
 from dataclasses import dataclass
 

@@ -1,6 +1,8 @@
-"""The Bayesian information criterion for merging two mixtures, which needs no penalty.
+"""The Bayesian information criterion (BIC) for merging two mixtures, which needs no penalty.
 
 The merged model has as many Gaussians as its parts together, so the penalties cancel.
+
+Ajmera and Wooters, "A robust speaker clustering algorithm", 2003.
 """
 
 import numpy as np
@@ -13,7 +15,7 @@ from diar.models.gmm import Gmm
 def merge(
     first: Gmm, first_terms: Floats, second: Gmm, second_terms: Floats, iterations: int
 ) -> tuple[float, Gmm]:
-    """The log-likelihood gained by one model of both sets of frames, and that model."""
+    """The log-likelihood ratio of one model of all the frames against the two, and that model."""
     parts = ((first, first_terms), (second, second_terms))
     apart = sum(float(gmm.log_likelihoods(model, terms).sum()) for model, terms in parts)
     both = np.concatenate([first_terms, second_terms])

@@ -2,6 +2,11 @@
 
 A frame x is held as its terms (x, x², 1). Log densities are linear in those and the sufficient
 statistics are their sums, so each is one matrix product.
+
+Equation numbers are those of C. Fredouille and N. Evans, "New implementations of the E-HMM-based
+system for speaker diarization in meeting rooms", ICASSP 2008.
+MAP by relevance is that of D. Reynolds, T. Quatieri and R. Dunn, "Speaker verification using
+adapted Gaussian mixture models", Digital Signal Processing, 2000.
 """
 
 from dataclasses import dataclass
@@ -75,7 +80,7 @@ def accumulate(model: Gmm, terms: Floats, weights: Floats | None = None) -> Stat
     for batch in _batches(model, terms):
         densities, mass, _ = _densities(model, terms[batch])
         weight = np.float32(1) if weights is None else weights[batch]
-        densities *= weight / mass
+        densities *= weight / mass  # eq. 6
         sums += densities @ terms[batch]
     return Statistics(sums)
 
@@ -83,8 +88,10 @@ def accumulate(model: Gmm, terms: Floats, weights: Floats | None = None) -> Stat
 def maximise(statistics: Statistics, floor: float | Doubles = VARIANCE_FLOOR) -> Gmm:
     """The M step. A component without data is left with next to no weight."""
     counts = np.maximum(statistics.counts, TINY)
-    means = statistics.first / counts
+    means = statistics.first / counts  # eq. 2
+    # Eq. 3, with the square on x that the paper omits.
     variances = np.maximum(statistics.second / counts - means**2, floor)
+    # Eq. 1, over the sum of the frames' weights: over their number, these would not sum to one.
     return Gmm(counts[:, 0] / counts.sum(), means, variances)
 
 

@@ -44,7 +44,7 @@ class Experiment:
         return sorted({*self.seconds, *self.references})
 
     def ballots(self) -> Iterator[tuple[str, str, dict]]:
-        """Each vote in each recording: who stood, their distances, the majority and the winner."""
+        """Each vote in each recording: its inputs, their distances, the majority and the winner."""
         for name, inputs in votes_among(self.current, self.tag).items():
             for recording in self.seconds:
                 if name in self.current and recording not in self.failed.get(name, ()):

@@ -1,4 +1,8 @@
-"""The AMI paper's tables: the parts of DER by SAD, and DER by SAD and delay window with votes."""
+"""The AMI paper's tables: the parts of DER by SAD, and DER by SAD and delay window with votes.
+
+M. Huijbregts, D. van Leeuwen and F. de Jong, "The majority wins: a method for combining speaker
+diarization systems", Interspeech 2009.
+"""
 
 from collections.abc import Iterator, Sequence
 from statistics import mean

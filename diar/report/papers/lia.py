@@ -1,4 +1,8 @@
-"""The LIA paper's tables: EM against MAP (Table 1) and non-speech confidence weights (Table 2)."""
+"""The LIA paper's tables: EM against MAP (Table 1) and non-speech confidence weights (Table 2).
+
+C. Fredouille and N. Evans, "New implementations of the E-HMM-based system for speaker diarization
+in meeting rooms", ICASSP 2008.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 

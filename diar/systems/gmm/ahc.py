@@ -1,7 +1,10 @@
 """The AMI paper's bottom-up system: agglomerative clustering of an HMM's states.
 
 Start with too many clusters. Alternate decoding with training, merge the pair that one mixture
-explains best, and stop when no merge raises the likelihood. Microphone delays are a second stream.
+explains best, and stop when no merge raises the likelihood. Delays (TDOA) are a second stream.
+
+M. Huijbregts, D. van Leeuwen and F. de Jong, "The majority wins: a method for combining speaker
+diarization systems", Interspeech 2009.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,9 @@
-"""Confidence weights: how much each frame counts when speaker models are trained."""
+"""Confidence weights: how much each frame counts when speaker models are trained.
+
+C. Fredouille and N. Evans, "New implementations of the E-HMM-based system for speaker diarization
+in meeting rooms", ICASSP 2008. These are the w(t) of its eq. 6, which `diar.models.gmm.accumulate`
+applies.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable

@@ -2,6 +2,9 @@
 
 One state starts with all the speech. A seed taken from it starts a new state, training alternates
 with decoding, and the newcomer stays if it wins enough speech. This repeats until no seed is left.
+
+C. Fredouille and N. Evans, "New implementations of the E-HMM-based system for speaker diarization
+in meeting rooms", ICASSP 2008.
 """
 
 import logging

@@ -1,6 +1,9 @@
 """The LIA paper's resegmentation: MAP adaptation from a background model alternates with decoding.
 
 It starts from any labels. Speakers may move or vanish; the speech boundaries stay.
+
+C. Fredouille and N. Evans, "New implementations of the E-HMM-based system for speaker diarization
+in meeting rooms", ICASSP 2008. The background model is a UBM.
 """
 
 from collections.abc import Iterable

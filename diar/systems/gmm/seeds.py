@@ -37,9 +37,11 @@ def likelihood_ratio(hmm: SpeakerHmm, segments: Indices, width: int) -> slice:
 
 def turn_detection(hmm: SpeakerHmm, segments: Indices, width: int) -> slice:
     """The likeliest window that holds no change of speaker, if there is one."""
-    pieces = np.concatenate([first + _pieces(hmm.blocks[first:stop]) for first, stop in segments])
-    pieces = pieces[np.diff(pieces)[:, 0] >= width]
-    return maximum_likelihood(hmm, pieces if len(pieces) else segments, width)
+    subsegments = np.concatenate(
+        [first + _subsegments(hmm.blocks[first:stop]) for first, stop in segments]
+    )
+    subsegments = subsegments[np.diff(subsegments)[:, 0] >= width]
+    return maximum_likelihood(hmm, subsegments if len(subsegments) else segments, width)
 
 
 STRATEGIES: dict[str, Callable[[SpeakerHmm, Indices, int], slice]] = {
@@ -57,7 +59,7 @@ def _best_window(scores: Floats, segments: Indices, width: int) -> slice:
     return slice(first, first + width)
 
 
-def _pieces(blocks: Blocks) -> Indices:
+def _subsegments(blocks: Blocks) -> Indices:
     """Split at peaks of the generalised likelihood ratio, unless both sides are alike."""
     sums = np.cumsum(blocks.terms.sum(axis=1), axis=0, dtype=np.float64)
     sums = np.vstack([np.zeros_like(sums[0]), sums])
