@@ -257,12 +257,14 @@ def test_an_edit_to_a_steps_module_redoes_only_the_outputs_that_used_it(finished
     assert outputs(copy.redone_by("--stop-stage", "7")) == {"ehmm-lia-em", "ehmm-lia-em-reseg"}
 
 
-def test_a_data_directory_of_the_first_release_passes_the_check(finished):
+def test_the_first_releases_stamps_pass_the_check(finished):
+    for path in finished.exp.glob("sad-*/stamps/*.json"):
+        put(path, path.read_text().replace("diar.pipeline.chains:", "diar.chains:"))
     path = finished.data / "stamps/data.json"
     stamp = json.loads(path.read_bytes())
     old = {"version": 1, "inputs": stamp["origin"], "outputs": stamp["written"], "code": "0badc0de"}
     put(path, json.dumps(old | {"formats": stamp["formats"]}))
-    assert outputs(finished.redone_by("--stage", "2", "--stop-stage", "2")) == {"mfcc", "lfcc"}
+    assert outputs(finished.redone_by("--stage", "9", "--stop-stage", "9")) == {"vote", "fusion"}
     finished.run("--stop-stage", "0")
     assert json.loads(path.read_bytes()) == stamp
 

@@ -24,6 +24,8 @@ MODEL_READERS = ("diar.io.models", "diar.io.networks")
 OUR_NAMES = ("rttm", "parts", "segments", "utt2spk", "wav.scp", "feats.scp", "vad.scp", "failed")
 OTHER_SPELLINGS = {"inputs": "origin", "outputs": "written"}
 """As in the stamps that version 0.1.0 left in data directories and built corpora."""
+MOVED_FUNCTIONS = (b'"diar.chains:', b'"diar.pipeline.chains:')
+"""Where its other stamps say that the detectors and the hybrid are, and where they are now."""
 
 Stamp = dict[str, Any]
 
@@ -117,7 +119,7 @@ def write_stamp(folder: Path, name: str, stamp: Stamp) -> None:
 def read_stamp_file(path: Path) -> Stamp:
     """Empty if it is missing, damaged or of another version: the output is then made again."""
     try:
-        stamp = json.loads(path.read_bytes())
+        stamp = json.loads(path.read_bytes().replace(*MOVED_FUNCTIONS))
         if stamp["version"] != VERSION:
             return {}
     except (OSError, ValueError, KeyError, TypeError):
