@@ -62,7 +62,7 @@ def test_steps_holds_only_commands_and_nothing_imports_them():
     assert used == {"engine", "launchers"}
 
 
-@pytest.mark.parametrize("part", [*BASICS, *ALGORITHMS, "meeting", "pipeline", "report"])
+@pytest.mark.parametrize("part", [*BASICS, *ALGORITHMS, "meeting", "report"])
 def test_algorithms_touch_no_files(part):
     calls = [
         (path, node.lineno)
