@@ -11,12 +11,13 @@ import numpy as np
 from diar.errors import DiarError
 from diar.io.files import atomic_write
 from diar.models.gmm import Gmm
-from diar.sad.features import SpeechModels
+from diar.sad.features import FEATURES, PAPERS_FEATURES, SpeechModels
 
-VERSION = 1
+BACKGROUND_VERSION = 1
+SAD_FEATURES = {1: PAPERS_FEATURES, 2: FEATURES}
+"""By the version of a detector's models."""
 SHIPPED = Path(__file__).resolve().parent.parent / "pretrained"
 PARTS = ("weights", "means", "variances")
-SAD_FEATURES = 39
 
 
 def model_path(name: str, folder: Path | None = None) -> Path:
@@ -25,44 +26,46 @@ def model_path(name: str, folder: Path | None = None) -> Path:
 
 
 def load_speech_models(name: str, folder: Path | None = None) -> SpeechModels:
-    with _archive(model_path(name, folder)) as arrays:
+    with _archive(model_path(name, folder), list(SAD_FEATURES)) as arrays:
         speech, non_speech = _gmm(arrays, "speech"), _gmm(arrays, "non_speech")
         scale = arrays["scale"].astype(np.float32)
         shapes = {scale.shape, speech.means.shape[1:], non_speech.means.shape[1:]}
-        if shapes != {(SAD_FEATURES,)} or not (scale > 0).all():
-            raise ValueError(f"it is not for {SAD_FEATURES} features")
+        features = SAD_FEATURES[int(arrays["version"])]
+        if shapes != {(features,)} or not (scale > 0).all():
+            raise ValueError(f"it is not for {features} features")
         return SpeechModels(speech, non_speech, scale)
 
 
 def load_background(folder: Path | None = None) -> Gmm:
-    with _archive(model_path("background", folder)) as arrays:
+    with _archive(model_path("background", folder), [BACKGROUND_VERSION]) as arrays:
         return _gmm(arrays, "background")
 
 
 def save_speech_models(name: str, folder: Path, models: SpeechModels) -> None:
     mixtures = {"speech": models.speech, "non_speech": models.non_speech}
-    _save(model_path(name, folder), mixtures, scale=models.scale)
+    _save(model_path(name, folder), 2 if models.voiced else 1, mixtures, scale=models.scale)
 
 
 def save_background(folder: Path, model: Gmm) -> None:
-    _save(model_path("background", folder), {"background": model})
+    _save(model_path("background", folder), BACKGROUND_VERSION, {"background": model})
 
 
-def _save(path: Path, mixtures: dict[str, Gmm], **arrays: Any) -> None:
+def _save(path: Path, version: int, mixtures: dict[str, Gmm], **arrays: Any) -> None:
     for name, model in mixtures.items():
         arrays |= {f"{name}_{part}": getattr(model, part).astype(np.float32) for part in PARTS}
     with atomic_write(path) as temporary, temporary.open("wb") as file:
-        np.savez(file, version=VERSION, **arrays)
+        np.savez(file, version=version, **arrays)
 
 
 @contextmanager
-def _archive(path: Path) -> Iterator[Any]:
+def _archive(path: Path, versions: list[int]) -> Iterator[Any]:
     if not path.is_file():
         raise DiarError(f"{path}: no such model; local/train_gmms.py makes one")
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-            if arrays["version"] != VERSION:
-                raise ValueError(f"its version is {arrays['version']}, not {VERSION}")
+            if arrays["version"] not in versions:
+                known = " or ".join(map(str, versions))
+                raise ValueError(f"its version is {arrays['version']}, not {known}")
             yield arrays
     except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise DiarError(f"{path}: not a usable model: {error}") from error

@@ -1,6 +1,6 @@
 """The AMI paper's speech detector, which trains its models on the recording itself.
 
-Pretrained models only make the first guess. From it come models of silence, of sound (audible
+Pretrained models make the first guess. From it come models of silence, of sound (audible
 non-speech) and of speech. If sound turns out to be speech, it starts again without that class.
 """
 
@@ -16,14 +16,16 @@ from diar.models import bic, gmm, viterbi
 from diar.models.blocks import Blocks, cut
 from diar.models.gmm import Gmm
 from diar.models.ranges import check_ranges
-from diar.sad.features import CEPSTRA, Chunk, SpeechModels, chunks
+from diar.sad.durations import with_pauses_filled
+from diar.sad.features import CEPSTRA, PAPERS_FEATURES, Chunk, SpeechModels, chunks
 from diar.settings import option
 
 SILENCE, SOUND, SPEECH = range(3)
 BLOCK = 6  # frames
 FRAME_STEP = 3
 SECOND = FRAME_RATE // BLOCK  # in blocks
-MARGIN = 3  # blocks
+MARGIN = 2  # blocks
+SURELY_NOT_SPEECH = -2.0  # log odds
 TRAINING_FRAMES = 4000
 SAMPLES_PER_GAUSSIAN = 50
 CROSSINGS = CEPSTRA  # the column of the zero-crossing rate
@@ -34,37 +36,61 @@ class BootstrappedSettings:
     normalise_variance: bool = option(False, "normalise and floor variances, as the cvn variant")
     min_silence: float = option(0.3, "shortest silence, in seconds")
     min_speech: float = option(0.75, "shortest speech or sound, in seconds")
+    min_pause: float = option(0.8, "pauses up to this long in the first guess are speech")
+    speech_cost: float = option(0.5, "taken from the pretrained speech model's log-likelihoods")
+    pretrained_weight: float = option(4.0, "weight of the pretrained models in later decodings")
     em_iterations: int = option(4, "EM iterations per round")
 
     def __post_init__(self) -> None:
-        check_ranges(self)
+        check_ranges(self, may_be_zero=["min_pause", "speech_cost", "pretrained_weight"])
 
 
 DEFAULTS = BootstrappedSettings()
 
 
-def features(beam: Audio) -> Iterator[Chunk]:
-    """12 MFCC and the zero-crossing rate, with two derivatives."""
-    return chunks(mel_bands(beam), zero_crossing_rate(beam))
+def features(beam: Audio, voiced: bool = True) -> Iterator[Chunk]:
+    """12 MFCC and the zero-crossing rate, with two derivatives, and voicing."""
+    return chunks(beam, mel_bands(beam), zero_crossing_rate(beam), voiced)
 
 
 def detect(beam: Audio, models: SpeechModels, settings: BootstrappedSettings = DEFAULTS) -> Mask:
     speech = np.zeros(frame_count(beam.samples), bool)
-    for chunk in features(beam):
-        if chunk.steady:
-            continue
-        scale = models.scale
-        if settings.normalise_variance:
-            scale = chunk.features[chunk.audible].std(axis=0) + np.float32(gmm.TINY)
-        blocks = cut(chunk.features / scale, chunk.audible, BLOCK, FRAME_STEP)
-        labels = _classify(blocks, blocks.sampled(chunk.energy).mean(axis=1), models, settings)
-        speech[chunk.frames] = blocks.to_frames(labels, len(chunk.audible)) == SPEECH
+    for chunk in features(beam, models.voiced):
+        if not chunk.steady:
+            speech[chunk.frames] = _decode(chunk, models, settings)
     return speech
 
 
+def _decode(chunk: Chunk, models: SpeechModels, settings: BootstrappedSettings) -> Mask:
+    features = chunk.features / models.scale
+    blocks = cut(features, chunk.audible, BLOCK, FRAME_STEP)
+    odds = blocks.scores(models.speech) - blocks.scores(models.non_speech) - settings.speech_cost
+    first = _best_path({SILENCE: np.zeros_like(odds), SPEECH: odds}, settings)
+
+    # Voicing is averaged over time, so it would blur the boundaries that are found next.
+    features = features[:, :PAPERS_FEATURES]
+    if settings.normalise_variance:
+        features = features / (features[chunk.audible].std(axis=0) + np.float32(gmm.TINY))
+    hmm = _Hmm(blocks.describe(features), odds, settings)
+    labels = _classify(hmm, first == SPEECH, blocks.sampled(chunk.energy).mean(axis=1))
+
+    # Hesitations are measured in the guess, as the recording's own models take echoes for speech.
+    guess, speech = (blocks.to_frames(path, len(features)) == SPEECH for path in (first, labels))
+    speech |= with_pauses_filled(guess, settings.min_pause) & ~guess
+    return with_pauses_filled(speech, settings.min_silence - 1 / FRAME_RATE)
+
+
+def _best_path(scores: dict[int, Floats], settings: BootstrappedSettings) -> Labels:
+    kinds = np.array(list(scores), np.int32)
+    seconds = np.where(kinds == SILENCE, settings.min_silence, settings.min_speech)
+    steps = np.round(seconds * FRAME_RATE / BLOCK)
+    return kinds[viterbi.decode(np.stack(list(scores.values())), steps)]
+
+
 class _Hmm:
-    def __init__(self, blocks: Blocks, settings: BootstrappedSettings) -> None:
-        self.blocks, self.settings = blocks, settings
+    def __init__(self, blocks: Blocks, odds: Floats, settings: BootstrappedSettings) -> None:
+        """`odds` are the pretrained models' log odds of speech in each block."""
+        self.blocks, self.odds, self.settings = blocks, odds, settings
         self.models: dict[int, Gmm] = {}
         self.scores: dict[int, Floats] = {}
 
@@ -80,30 +106,27 @@ class _Hmm:
             iterations, start = self.settings.em_iterations, self.models.get(kind)
             self.models[kind] = gmm.fit(frames, size, None, iterations, floor, start)
             self.scores[kind] = self.blocks.scores(self.models[kind])
+            if kind == SPEECH:
+                # Left to itself, the largest model takes over every sound that is not silence.
+                self.scores[kind] += self.settings.pretrained_weight * self.odds
 
     def decode(self) -> Labels:
-        kinds = np.array(list(self.scores), np.int32)
-        seconds = np.where(kinds == SILENCE, self.settings.min_silence, self.settings.min_speech)
-        steps = np.round(seconds * FRAME_RATE / BLOCK)
-        return kinds[viterbi.decode(np.stack(list(self.scores.values())), steps)]
+        return _best_path(self.scores, self.settings)
 
 
-def _classify(
-    blocks: Blocks, energy: Floats, models: SpeechModels, settings: BootstrappedSettings
-) -> Labels:
-    hmm = _Hmm(blocks, settings)
-    hmm.scores = {SILENCE: blocks.scores(models.non_speech), SPEECH: blocks.scores(models.speech)}
+def _classify(hmm: _Hmm, first: Mask, energy: Floats) -> Labels:
     # The guess leans to speech, so that weak edges and short pauses cannot train the other classes.
-    guess = hmm.decode()
-    guess[np.convolve(guess == SPEECH, np.ones(2 * MARGIN + 1))[MARGIN:-MARGIN] > 0] = SPEECH
-    if min((guess == SILENCE).sum(), (guess == SPEECH).sum()) < 5 * SECOND:
-        return guess
+    near = np.convolve(first, np.ones(2 * MARGIN + 1))[MARGIN:-MARGIN] > 0
+    guess = np.where(near, SPEECH, SILENCE)
+    if min(near.sum(), (~near).sum()) < 5 * SECOND:
+        return np.where(first, SPEECH, SILENCE)
+    hmm.train(SPEECH, first, 6)
     labels = _three_classes(hmm, guess, energy)
     if (labels == SOUND).sum() >= SECOND and (labels == SPEECH).any():
         sound, speech = ((hmm.models[kind], hmm.frames(labels == kind)) for kind in (SOUND, SPEECH))
-        if bic.merge(*sound, *speech, settings.em_iterations)[0] <= 0:
-            return np.where((labels == SOUND) & (guess == SPEECH), SPEECH, labels)
-    return _two_classes(_Hmm(blocks, settings), guess)
+        if bic.merge(*sound, *speech, hmm.settings.em_iterations)[0] <= 0:
+            return np.where((labels == SOUND) & first, SPEECH, labels)
+    return _two_classes(_Hmm(hmm.blocks, hmm.odds, hmm.settings), guess)
 
 
 def _three_classes(hmm: _Hmm, guess: Labels, energy: Floats) -> Labels:
@@ -129,7 +152,7 @@ def _three_classes(hmm: _Hmm, guess: Labels, energy: Floats) -> Labels:
         labels = hmm.decode()
         hmm.train(SILENCE, (labels == SILENCE) & (guess != SPEECH), 3 + step)
         hmm.train(SOUND, (labels == SOUND) & (guess != SPEECH), 10 + 2 * step)
-        hmm.train(SPEECH, labels == SPEECH, 8 + 2 * step)
+        hmm.train(SPEECH, (labels == SPEECH) & (guess == SPEECH), 8 + 2 * step)
     return hmm.decode()
 
 
@@ -143,6 +166,8 @@ def _two_classes(hmm: _Hmm, guess: Labels) -> Labels:
         hmm.train(kind, (labels == kind) & (scores >= cutoff), 2)
     for silence, speech in ((3, 4), (3, 6), (4, 8), (4, 10), (5, 12), (5, 12), (5, 12)):
         labels = hmm.decode()
-        hmm.train(SILENCE, (labels == SILENCE) & (guess != SPEECH), silence)
-        hmm.train(SPEECH, labels == SPEECH, speech)
+        # With no class for sound, silence must learn it, or speech would.
+        non_speech = (labels == SILENCE) | (hmm.odds < SURELY_NOT_SPEECH)
+        hmm.train(SILENCE, non_speech & (guess != SPEECH), silence)
+        hmm.train(SPEECH, (labels == SPEECH) & (guess == SPEECH), speech)
     return hmm.decode()

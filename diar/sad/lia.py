@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from diar.audio import Audio
-from diar.frames import FRAME_RATE, Mask, frame_count, runs
+from diar.frames import Mask, frame_count
 from diar.frontend.cepstra import linear_bands
 from diar.models import gmm
 from diar.models.blocks import cut
 from diar.models.ranges import check_ranges
+from diar.sad.durations import with_pauses_filled, without_blips
 from diar.sad.features import Chunk, SpeechModels, chunks
 from diar.settings import option
 
@@ -23,7 +24,7 @@ TRAINING_FRAMES = 5000
 class LiaSettings:
     rounds: int = option(10, "most rounds of adaptation and decoding")
     prior_share: float = option(0.8, "weight of the pretrained means in adaptation")
-    speech_bias: float = option(1.0, "added to the speech model's log-likelihoods")
+    speech_bias: float = option(0.0, "added to the speech model's log-likelihoods")
     min_speech: float = option(0.3, "speech no longer than this is dropped, in seconds")
     min_pause: float = option(0.3, "pauses no longer than this are filled, in seconds")
 
@@ -34,22 +35,17 @@ class LiaSettings:
 DEFAULTS = LiaSettings()
 
 
-def features(beam: Audio) -> Iterator[Chunk]:
-    """12 LFCC and energy, with two derivatives."""
-    return chunks(linear_bands(beam))
+def features(beam: Audio, voiced: bool = True) -> Iterator[Chunk]:
+    """12 LFCC and energy, with two derivatives, and voicing."""
+    return chunks(beam, linear_bands(beam), voiced=voiced)
 
 
 def detect(beam: Audio, models: SpeechModels, settings: LiaSettings = DEFAULTS) -> Mask:
     speech = np.zeros(frame_count(beam.samples), bool)
-    for chunk in features(beam):
+    for chunk in features(beam, models.voiced):
         if not chunk.steady:
             speech[chunk.frames] = _decode(chunk, models, settings)
-    for first, stop in runs(~speech):
-        if first > 0 and stop < len(speech) and stop - first <= settings.min_pause * FRAME_RATE:
-            speech[first:stop] = True
-    for first, stop in runs(speech):
-        speech[first:stop] = stop - first > settings.min_speech * FRAME_RATE
-    return speech
+    return without_blips(with_pauses_filled(speech, settings.min_pause), settings.min_speech)
 
 
 def _decode(chunk: Chunk, models: SpeechModels, settings: LiaSettings) -> Mask:
@@ -57,11 +53,12 @@ def _decode(chunk: Chunk, models: SpeechModels, settings: LiaSettings) -> Mask:
     blocks = cut(chunk.features / models.scale, chunk.audible, BLOCK, FRAME_STEP)
     priors = (models.non_speech, models.speech)
     bias = np.array([[0], [settings.speech_bias]])
-    labels = np.argmax([blocks.scores(prior) for prior in priors] + bias, axis=0)
+    labels = guess = np.argmax([blocks.scores(prior) for prior in priors] + bias, axis=0)
     for _ in range(settings.rounds):
         scores = []
         for label, prior in enumerate(priors):
-            own = blocks.select(labels == label, TRAINING_FRAMES)
+            # Only blocks on which the pretrained models agree, or one mistake breeds more.
+            own = blocks.select((labels == label) & (guess == label), TRAINING_FRAMES)
             statistics = gmm.accumulate(prior, own.frames)
             scores.append(
                 blocks.scores(gmm.adapt_by_share(prior, statistics, settings.prior_share))
