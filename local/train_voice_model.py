@@ -8,14 +8,13 @@ and the same command goes on from there, also with other --steps.
 from pathlib import Path
 
 import numpy as np
-import soundfile as sf
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from diar.command.options import Parser, run
 from diar.frontend.fbank import BANDS
-from local.simulation.voices import read_mono, read_tape, reader_files
+from local.simulation.voices import read_channels, read_mono, read_tape, reader_files
 from local.training.fitting import export, fit
 from local.training.voice_batches import VoiceBatches
 from local.training.voice_network import DIMENSION, VoiceNetwork
@@ -54,7 +53,7 @@ def main() -> None:
     torch.manual_seed(0)
     tapes = [read_tape(reader) for reader in readers_in(args.voices, held_out=False)]
     rooms, noises = (reader_files(each) if each else [] for each in (args.rooms, args.noise))
-    responses = [ear for path in rooms for ear in sf.read(path, -1, 0, None, "float32", True)[0].T]
+    responses = [ear for path in rooms for ear in read_channels(path)]
     source = VoiceBatches(tapes, responses, [read_mono(path) for path in noises])
     made = f"{args.steps} updates of {args.batch} crops from {len(tapes)} readers"
     del tapes

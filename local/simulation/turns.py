@@ -102,3 +102,32 @@ def _share_longest_turn(cues: Sequence[Cue], new: int) -> list[Cue]:
     middle = (longest.start + longest.end) / 2
     halves = [longest._replace(end=middle), Cue(middle, longest.end, new)]
     return sorted([cue for cue in cues if cue is not longest] + halves)
+
+
+def draw_dialogue(seconds: float, speakers: int, rng: Generator) -> list[Cue]:
+    """Turns as in an interview or a call: long or short, with few overlaps and unequal shares."""
+    typical = np.exp(rng.uniform(np.log(1.5), np.log(9)))
+    lengths = typical * np.exp(rng.normal(0, rng.choice([0.1, 0.7]), speakers))
+    shares = rng.dirichlet(np.full(speakers, rng.choice([1, 10])))
+    spread, pause = rng.uniform(0.3, 1), rng.uniform(0.1, 0.8)
+    haste, assent = rng.choice([0, 0.1, 0.3], 2)
+    cues, start, who = [], rng.uniform(0, 2), 0
+
+    def other_than(speaker: int) -> int:
+        odds = np.where(np.arange(speakers) == speaker, 1e-9, shares + 1e-3)
+        return int(rng.choice(speakers, p=odds / odds.sum()))
+
+    while start < seconds - 1:
+        end = min(start + 0.3 + lengths[who] * rng.lognormal(0, spread), seconds)
+        cues.append(Cue(start, end, who))
+        if speakers > 1 and end - start > 3 and rng.random() < assent:
+            aside = rng.uniform(start + 0.5, end - 1.5)
+            cues.append(Cue(aside, aside + rng.uniform(0.25, 0.8), other_than(who)))
+        following = who if rng.random() < 0.2 else other_than(who)
+        gap = pause * rng.lognormal(0, 0.6)
+        if following == who:
+            gap += 0.5
+        elif rng.random() < haste:
+            gap = -rng.uniform(0, min(0.6, (end - start) / 2))
+        start, who = end + gap, following
+    return cues

@@ -19,6 +19,7 @@ from diar.frames import FRAME_HOP
 SUFFIXES = (".opus", ".flac", ".mp3", ".wav", ".ogg")
 SUBSET = re.compile(r"LibriSpeech|(dev|test|train)-(clean|other)(-\d+)?")
 """Folders that hold readers' folders."""
+LONGEST_PAUSE = 16
 SPARE = 1.3
 """Recorded seconds needed per second on a tape, which has no long pauses."""
 
@@ -63,25 +64,34 @@ def duration(path: Path) -> float:
         return sound.frames / sound.samplerate
 
 
-def read_mono(path: Path) -> Floats:
-    """A file's first channel at 16 kHz, in the arithmetic on which the `dev` preset rests."""
+def read_channels(path: Path, count: int | None = None) -> Floats:
+    """A file's first channels at 16 kHz, in the arithmetic on which the `dev` preset rests."""
     with open_sound(path) as sound:
         audio, rate = sound.read(dtype="float32", always_2d=True), sound.samplerate
-    return signal.resample_poly(audio[:, 0], SAMPLE_RATE, rate)
+    return signal.resample_poly(audio.T[:count], SAMPLE_RATE, rate, axis=1)
 
 
-def cut_pauses(audio: Floats) -> Floats:
-    """Speech with its pauses cut to 0.16 s."""
+def read_mono(path: Path) -> Floats:
+    return read_channels(path, 1)[0]
+
+
+def cut_pauses(audio: Floats, longest: int = LONGEST_PAUSE) -> Floats:
+    """Speech with its pauses cut to `longest` frames."""
     frames = audio[: len(audio) // FRAME_HOP * FRAME_HOP].reshape(-1, FRAME_HOP)
     if not len(frames):
         return frames.ravel()
     level = 10 * np.log10(frames.var(axis=1) + 1e-10)
     floor, peak = np.percentile(level, [3, 95])
     loud = ndimage.median_filter(level, 5) > max(peak - 28, floor + 8)
-    return frames[ndimage.binary_dilation(loud, iterations=8)].ravel()
+    return frames[ndimage.binary_dilation(loud, iterations=longest // 2)].ravel()
 
 
-def read_tape(folder: Path, seconds: float = math.inf, rng: Generator | None = None) -> Floats:
+def read_tape(
+    folder: Path,
+    seconds: float = math.inf,
+    rng: Generator | None = None,
+    longest_pause: int = LONGEST_PAUSE,
+) -> Floats:
     """A reader's files end to end at unit power, until there are `seconds`.
 
     With `rng` it begins at a random file.
@@ -90,7 +100,7 @@ def read_tape(folder: Path, seconds: float = math.inf, rng: Generator | None = N
     first = int(rng.integers(len(files))) if rng else 0
     pieces = []
     for path in files[first:] + files[:first]:
-        pieces.append(cut_pauses(read_mono(path)))
+        pieces.append(cut_pauses(read_mono(path), longest_pause))
         if sum(map(len, pieces)) >= seconds * SAMPLE_RATE:
             break
     tape = np.concatenate(pieces)
@@ -99,9 +109,9 @@ def read_tape(folder: Path, seconds: float = math.inf, rng: Generator | None = N
     return tape / tape.std()
 
 
-def level_spectra(tapes: Sequence[Floats]) -> list[Floats]:
+def level_spectra(tapes: Sequence[Floats], seconds: int = 60) -> list[Floats]:
     """Remove half of each tape's own colouring: every reader used a different microphone."""
-    powers = [signal.welch(tape[: 60 * SAMPLE_RATE], nperseg=512)[1] for tape in tapes]
+    powers = [signal.welch(tape[: seconds * SAMPLE_RATE], nperseg=512)[1] for tape in tapes]
     spectra = [ndimage.gaussian_filter1d(np.log(power + 1e-7), 4) for power in powers]
     levelled = []
     for tape, spectrum in zip(tapes, spectra, strict=True):

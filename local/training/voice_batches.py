@@ -112,7 +112,7 @@ class VoiceBatches:
 
     def clip(self, voice: int, frames: int, rng: Generator) -> Floats:
         """(frames, bands), without their mean. Readers keep one pace and pitch; talkers do not."""
-        hop = round(FRAME_HOP * rng.uniform(0.85, 1.15))
+        hop = round(FRAME_HOP * rng.uniform(0.86, 1.14))
         heard = 0.03 * self._heard(voice, (frames - 1) * hop + fbank.WINDOW, rng)
         spectra = fbank.frame_spectra(sliding_window_view(heard, fbank.WINDOW)[::hop])
         power = spectra.real**2 + spectra.imag**2 + fbank.FLOOR
