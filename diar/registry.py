@@ -35,7 +35,8 @@ LIA = {"": GMMS, "lia_": "diar.sad.lia:LiaSettings"}
 AHC = {"": "diar.systems.gmm.ahc:AhcSettings"}
 EHMM = {"": f"{GMMS} diar.systems.gmm.ehmm:EhmmSettings"}
 RESEGMENTATION = "diar.systems.gmm.resegmentation:ResegmentationSettings"
-HYBRID = {"": f"{NETWORKS} diar.systems.hybrid:HybridSettings"}
+ANALYSIS = "diar.systems.hybrid.settings:AnalysisSettings"
+HYBRID = {"": f"{NETWORKS} {ANALYSIS} diar.systems.hybrid.settings:HybridSettings"}
 
 SADS = {
     "org": Method("diar.pipeline.chains:org", ("beam-filtered",), BOOTSTRAPPED),

@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Train the shipped speaker embedding, with an additive angular margin (Deng et al., CVPR 2019).
+"""Train the shipped speaker embedding.
+
+The loss is angular prototypical (Chung et al., Interspeech 2020) plus additive-margin softmax
+(Wang et al., IEEE Signal Processing Letters 2018).
 
 A tenth of the longer voices are left out, for local/fit_back_end.py. Progress is saved beside OUT,
 and the same command goes on from there, also with other --steps.
@@ -21,27 +24,39 @@ from local.training.voice_network import DIMENSION, VoiceNetwork
 from local.training.voice_pool import readers_in
 
 CROP_FRAMES = (80, 120, 160)
-SCALE, MARGIN = 30, 0.2
+SCALE, MARGIN, PAIR_SCALE = 30, 0.2, 12
+PAIRS_ONLY = 0.1
+"""The first share of the steps, in which the centres only follow the embeddings."""
 
 
 class Classifier(nn.Module):
     def __init__(self, speakers: int) -> None:
         super().__init__()
         self.network = VoiceNetwork()
-        self.centres = nn.Parameter(0.05 * torch.randn(speakers, DIMENSION))
+        self.centres = nn.Parameter(1e-3 * torch.randn(speakers, DIMENSION))
 
-    def forward(self, feats: Tensor, speakers: Tensor, margin: float) -> Tensor:
+    def forward(self, feats: Tensor, speakers: Tensor, progress: float) -> Tensor:
+        """The loss of a batch whose halves hold the same speakers."""
         vectors = functional.normalize(self.network(feats).float())
+        first, second = vectors.chunk(2)
+        pairs, partners = PAIR_SCALE * (first @ second.T).float(), torch.arange(len(first))
+        paired = functional.cross_entropy(
+            torch.cat([pairs, pairs.T]), partners.repeat(2).to(pairs.device)
+        )
+        if progress < PAIRS_ONLY:
+            # Against thousands of random centres, the embeddings would collapse to a few axes.
+            own = speakers[: len(first)]
+            self.centres.data[own] = 0.5 * self.centres.data[own] + (first + second).detach()
+            return paired
         cosines = (vectors @ functional.normalize(self.centres).T).float()
-        own = (vectors * functional.normalize(self.centres[speakers])).sum(1, keepdim=True)
-        penalised = (own.clamp(-0.999, 0.999).acos() + margin).cos()
-        logits = SCALE * cosines.scatter(1, speakers[:, None], penalised)
-        return functional.cross_entropy(logits, speakers)
+        margins = torch.full_like(cosines[:, :1], MARGIN * min(1, 3 * (progress - PAIRS_ONLY)))
+        logits = SCALE * cosines.scatter_add(1, speakers[:, None], -margins)
+        return paired + 0.5 * functional.cross_entropy(logits, speakers)
 
 
 def main() -> None:
     parser = Parser(__doc__)
-    parser.add_option("steps", 18000, "updates")
+    parser.add_option("steps", 13000, "updates")
     parser.add_option("batch", 96, "crops per update")
     parser.add_option("device", "cpu", "where torch trains", choices=("cpu", "cuda"))
     parser.add_option("bfloat16", True, "faster on GPUs and the newest CPUs, far slower on others")
@@ -64,9 +79,9 @@ def main() -> None:
         batch = source.draw(args.batch, rng.choice(CROP_FRAMES), rng)
         feats, speakers = (torch.from_numpy(part).to(args.device) for part in batch)
         with torch.autocast(args.device, torch.bfloat16, args.bfloat16):
-            return classifier(feats, speakers, MARGIN * min(1, 3 * step / args.steps))
+            return classifier(feats, speakers, step / args.steps)
 
-    fit(classifier, loss, args.steps, 3e-3, args.out.with_suffix(".checkpoint"))
+    fit(classifier, loss, args.steps, 2e-3, args.out.with_suffix(".checkpoint"))
     export(classifier.network, {"feats": (torch.zeros(1, 200, BANDS), [0, 1])}, args.out, made)
 
 

@@ -1,8 +1,10 @@
 """Where sound comes from, as the microphones' relative phases and levels. Needs no geometry.
 
-The direction of a bin is the outer product of its unit-length vector over microphones. It is
+A spatial covariance is a sum of outer products of bins' unit-length vectors over microphones. It is
 packed into M * M real numbers: the M powers, then the pairs' real and imaginary parts.
 """
+
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -44,68 +46,79 @@ class SoundField:
             windows = windows[np.linspace(0, len(windows) - 1, self.channels).astype(int)]
         return spectra(windows, TAPER, FFT_SIZE)
 
-    def block(self, first: int, stop: int) -> tuple[Floats, Floats, Floats]:
-        """Unit vectors (bins, 2, microphones, steps), and each bin's onset weight and power.
-
-        Onsets carry the direct path, so a bin counts by how far it rises above the frames
-        before it and above the noise. Power is relative to the noise.
-        """
+    def block(self, first: int, stop: int) -> "Block":
+        """Onsets carry the direct path, so a bin counts by how far it rises above the frames
+        before it and above the noise."""
         heard = self._spectra(first - HISTORY, stop)
         power = _power(heard) + TINY
         now = power[:, HISTORY:]
         before = np.maximum(np.maximum(power[:, 1:-1], power[:, :-2]), 3 * self.floor)
-        onset = np.maximum(1 - before / now, 0)
-        return _unit_vectors(heard, np.reciprocal(np.sqrt(now))), onset, now / self.floor
+        return Block(heard, now, np.maximum(1 - before / now, 0))
 
-    def directions(self, groups: NDArray[np.intp], count: int) -> Floats:
-        """(count, bins, M * M): the summed directions of each group's steps; -1 is no group.
+    def covariances(self, groups: NDArray[np.intp], count: int) -> Floats:
+        """(count, bins, M * M): the spatial covariance of each group's steps; -1 is no group.
 
         Bins count by their onsets, but alike in group 0, which is for the background.
         """
         total = np.zeros((count, BINS, self.channels**2), np.float32)
 
         def sums(first: int, stop: int) -> tuple[NDArray[np.intp], Floats]:
-            present = np.setdiff1d(groups[first:stop], -1)
-            unit, onset, _ = self.block(first, stop)
+            present, block = np.setdiff1d(groups[first:stop], -1), self.block(first, stop)
             members = groups[first:stop] == present[:, None]
-            weights = onset[:, None] * members
+            weights = block.onset[:, None] * members
             weights[:, present == 0] = members[present == 0]
-            return present, _weighted_directions(unit, weights)
+            return present, _weighted_products(block.unit_vectors(), weights)
 
         for present, summed in map_blocks(sums, self.steps, BLOCK):
             total[present] += summed
         return total
 
-    def shares(self, places: Floats, owners: Floats) -> tuple[Floats, Floats]:
-        """How much of each step's sound comes from each owner, and how much sound there is.
+    def shares(self, covariances: Floats, priors: Floats) -> tuple[Floats, Floats]:
+        """How much of each step's sound belongs to each component, and how much sound there is.
 
-        `places` are summed directions, and `owners` (owners, places) their priors. Each place is
-        a complex angular central Gaussian per bin. The results are (owners, 2 * BANDS, steps),
-        for onsets and for all that is audible, and (3 * BANDS, steps), with loudness added.
+        The mixture has a complex angular central Gaussian per component and bin (Ito, Araki and
+        Nakatani, EUSIPCO 2016). The results are its posteriors (components, 2 * BANDS, steps),
+        pooled over onsets and over all that is audible, and (3 * BANDS, steps) sums of those
+        weights, then loudness.
         """
-        precisions, owner_of = _precisions(places), owners.argmax(axis=0)
+        precisions = _precisions(covariances)
 
         def share(first: int, stop: int) -> tuple[Floats, Floats]:
-            unit, onset, power = self.block(first, stop)
+            block = self.block(first, stop)
+            power = block.power / self.floor
             audible = np.maximum(1 - 3 / power, 0)
-            owned = _owned(unit, precisions, owners, owner_of)
-            amounts = np.vstack([POOLING @ weight for weight in (onset, audible)])
-            shares = np.hstack([POOLING @ (owned * weight) for weight in (onset, audible)])
-            return shares, np.vstack([amounts, np.log1p(POOLING @ power) / 4])
+            loudness = np.log1p(POOLING @ power) / 4
+            amounts = np.vstack([POOLING @ block.onset, POOLING @ audible, loudness])
+            shares = np.zeros((len(priors), 2 * BANDS, stop - first), np.float32)
+            if len(priors):
+                vectors = block.unit_vectors()
+                _pool_posteriors(vectors, precisions, priors, block.onset, audible, shares)
+            return shares, amounts
 
         shares, amounts = zip(*map_blocks(share, self.steps, BLOCK), strict=True)
         return np.concatenate(shares, axis=2), np.hstack(amounts)
 
 
-def unpack(directions: Floats) -> tuple[Floats, NDArray[np.complex64]]:
-    """The powers (..., M) and the cross-spectra (..., pairs) in packed directions."""
-    channels = round(directions.shape[-1] ** 0.5)
-    return directions[..., :channels], directions[..., channels:].copy().view(np.complex64)
+class Block(NamedTuple):
+    spectra: NDArray[np.complex64]
+    power: Floats
+    """(bins, steps), as is `onset`."""
+    onset: Floats
+
+    def unit_vectors(self) -> Floats:
+        """(bins, 2, microphones, steps): real and imaginary parts."""
+        return _unit_vectors(self.spectra, np.reciprocal(np.sqrt(self.power)))
 
 
-def _precisions(places: Floats) -> Floats:
-    """(bins, places, M * M): packed inverse covariances, scaled to determinant one."""
-    powers, cross = unpack(places)
+def unpack(packed: Floats) -> tuple[Floats, NDArray[np.complex64]]:
+    """The powers (..., M) and the cross-spectra (..., pairs) in packed covariances."""
+    channels = round(packed.shape[-1] ** 0.5)
+    return packed[..., :channels], packed[..., channels:].copy().view(np.complex64)
+
+
+def _precisions(covariances: Floats) -> Floats:
+    """(bins, components, M * M): packed inverse covariances, scaled to determinant one."""
+    powers, cross = unpack(covariances)
     channels = powers.shape[-1]
     rows, columns = np.triu_indices(channels, 1)
     diagonal = np.arange(channels)
@@ -145,7 +158,7 @@ def _unit_vectors(heard: NDArray[np.complex64], scale: Floats) -> Floats:
 
 @kernel
 def _pack(unit: Floats, packed: Floats) -> None:
-    """One bin's directions, into (M * M, steps)."""
+    """One bin's outer products, into (M * M, steps)."""
     real, imag = unit[0], unit[1]
     row = channels = len(real)
     for one in range(channels):
@@ -160,7 +173,7 @@ def _pack(unit: Floats, packed: Floats) -> None:
 
 
 @kernel
-def _weighted_directions(unit: Floats, weights: Floats) -> Floats:
+def _weighted_products(unit: Floats, weights: Floats) -> Floats:
     packed = np.empty((unit.shape[2] ** 2, unit.shape[3]), np.float32)
     sums = np.empty((weights.shape[1], BINS, len(packed)), np.float32)
     for bin_ in range(BINS):
@@ -175,34 +188,40 @@ def _weighted_directions(unit: Floats, weights: Floats) -> Floats:
 
 
 @kernel
-def _owned(unit: Floats, precisions: Floats, owners: Floats, owner_of: NDArray[np.intp]) -> Floats:
-    """(owners, bins, steps) posteriors. A place's likelihood is its distance to the power -M."""
+def _pool_posteriors(
+    unit: Floats, precisions: Floats, priors: Floats, onset: Floats, audible: Floats, shares: Floats
+) -> None:
+    """Add to `shares`. A component's likelihood is its quadratic form to the power -M."""
     channels, steps = unit.shape[2:]
     packed = np.empty((channels**2, steps), np.float32)
-    owned = np.zeros((len(owners), BINS, steps), np.float32)
     nearest, total = np.empty(steps, np.float32), np.empty(steps, np.float32)
-    likelihood, ratio = np.empty(steps, np.float32), np.empty(steps, np.float32)
-    for bin_ in range(BINS):
-        _pack(unit[bin_], packed)
-        distances = np.dot(precisions[bin_], packed)
-        for step in range(steps):
-            nearest[step], total[step] = 1e30, 0
-        for place in range(len(distances)):
+    likelihoods, ratio = np.empty((len(priors), steps), np.float32), np.empty(steps, np.float32)
+    for band in range(BANDS):
+        width = np.float32(BAND_EDGES[band + 1] - BAND_EDGES[band])
+        for bin_ in range(BAND_EDGES[band], BAND_EDGES[band + 1]):
+            _pack(unit[bin_], packed)
+            forms = np.dot(precisions[bin_], packed)
             for step in range(steps):
-                nearest[step] = min(nearest[step], max(distances[place, step], TINY))
-        for place, owner in enumerate(owner_of):
-            prior = owners[owner, place]
-            for step in range(steps):
-                distance = max(distances[place, step], TINY)
-                ratio[step] = max(nearest[step] / distance, np.float32(0.01))
-                likelihood[step] = prior
-            for _ in range(channels):
+                nearest[step], total[step] = 1e30, 0
+            for component in range(len(priors)):
                 for step in range(steps):
-                    likelihood[step] *= ratio[step]
+                    nearest[step] = min(nearest[step], max(forms[component, step], TINY))
+            for component, prior in enumerate(priors):
+                likelihood = likelihoods[component]
+                for step in range(steps):
+                    form = max(forms[component, step], TINY)
+                    ratio[step] = max(nearest[step] / form, np.float32(0.01))
+                    likelihood[step] = prior
+                for _ in range(channels):
+                    for step in range(steps):
+                        likelihood[step] *= ratio[step]
+                for step in range(steps):
+                    total[step] += likelihood[step]
             for step in range(steps):
-                owned[owner, bin_, step] += likelihood[step]
-                total[step] += likelihood[step]
-        for owner in range(len(owners)):
-            for step in range(steps):
-                owned[owner, bin_, step] /= total[step]
-    return owned
+                total[step] = np.float32(1) / (total[step] * width)
+            for component in range(len(priors)):
+                by_onset, by_sound = shares[component, band], shares[component, BANDS + band]
+                for step in range(steps):
+                    posterior = likelihoods[component, step] * total[step]
+                    by_onset[step] += posterior * onset[bin_, step]
+                    by_sound[step] += posterior * audible[bin_, step]

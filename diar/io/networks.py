@@ -19,8 +19,11 @@ from diar.io.voice_choice import (
 from diar.settings import option
 
 if TYPE_CHECKING:
+    from diar.neural.calibration import Calibration
     from diar.neural.network import Network, Networks, VoiceModel
+    from diar.systems.hybrid.scoring import Scorer
 
+MODEL_FILES = ("segmenter.onnx", "voice.onnx", "place.onnx", "activity.onnx", "back_end.json")
 SEGMENTER = hub.HubFile(
     "onnx-community/pyannote-segmentation-3.0",
     "733a93b6473d019a773298e08cefa686894b1854",
@@ -31,7 +34,7 @@ SEGMENTER = hub.HubFile(
 @dataclass(frozen=True)
 class NetworkSettings:
     model_dir: Path | None = option(
-        None, "a folder whose segmenter, voice, place or activity.onnx replace the usual ones"
+        None, f"a folder with any of {', '.join(MODEL_FILES)}, in place of the usual ones"
     )
     voice_model: str | None = option(
         None,
@@ -44,13 +47,16 @@ class NetworkSettings:
 def load_networks(settings: NetworkSettings) -> "Networks":
     from diar.neural.network import Networks
 
+    place = open_network(_local_models(settings.model_dir)["place"], settings.device)
+    return Networks(load_segmenter(settings), *load_voice_model(settings), place)
+
+
+def load_back_end(settings: NetworkSettings) -> tuple["Scorer", "Network"]:
+    """What turns an analysis into a result: the scorer and the activity network."""
+    from diar.io.back_end import read_scorer
+
     paths = _local_models(settings.model_dir)
-    return Networks(
-        load_segmenter(settings),
-        load_voice_model(settings),
-        open_network(paths["place"], settings.device),
-        open_network(paths["activity"], settings.device),
-    )
+    return read_scorer(paths["back_end"]), open_network(paths["activity"], settings.device)
 
 
 def load_segmenter(settings: NetworkSettings) -> "Network":
@@ -58,7 +64,7 @@ def load_segmenter(settings: NetworkSettings) -> "Network":
     return open_network(path, settings.device)
 
 
-def load_voice_model(settings: NetworkSettings) -> "VoiceModel":
+def load_voice_model(settings: NetworkSettings) -> tuple["VoiceModel", "Calibration"]:
     """If the model is unusable, the default gives way to the shipped one; any other is refused."""
     choice = choose_voice_model(settings.voice_model, settings.model_dir)
     try:
@@ -73,9 +79,11 @@ def load_voice_model(settings: NetworkSettings) -> "VoiceModel":
         return shipped
 
 
-def _ready_voice_model(choice: VoiceChoice, device: str) -> "VoiceModel":
-    """Every step that can find a model unusable, and say so with DiarError."""
-    return open_voice_model(choice, device)
+def _ready_voice_model(choice: VoiceChoice, device: str) -> tuple["VoiceModel", "Calibration"]:
+    from diar.io.calibrations import calibration_of
+
+    model = open_voice_model(choice, device)
+    return model, calibration_of(model)
 
 
 def find_segmenter() -> Path:
@@ -87,10 +95,9 @@ def find_segmenter() -> Path:
 
 
 def _local_models(folder: Path | None) -> dict[str, Path]:
-    if folder and not any(folder.glob("*.onnx")):
-        raise DiarError(
-            f"{folder}: no segmenter.onnx, voice.onnx, place.onnx or activity.onnx here"
-        )
-    return {
-        path.stem: path for place in (SHIPPED, folder) if place for path in place.glob("*.onnx")
-    }
+    def models_in(place: Path) -> dict[str, Path]:
+        return {path.stem: path for name in MODEL_FILES if (path := place / name).exists()}
+
+    if folder and not models_in(folder):
+        raise DiarError(f"{folder}: no {', '.join(MODEL_FILES[:-1])} or {MODEL_FILES[-1]} here")
+    return models_in(SHIPPED) | (models_in(folder) if folder else {})

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from diar.audio import Floats
+
+if TYPE_CHECKING:
+    from diar.neural.calibration import Calibration
 
 Network = Callable[..., Floats]
 """Arrays in, in the order of the model's inputs; its last output out."""
@@ -29,7 +32,7 @@ class VoiceModel:
     """The only batch size that the network takes, which callers need not mind."""
 
     def __call__(self, features: Floats) -> Floats:
-        """(pieces, frames, bands), less each piece's mean, to (pieces, dimensions)."""
+        """(subsegments, frames, bands), less each subsegment's mean, to (subsegments, dimensions)."""
         size = self.batch or len(features)
         batches = (
             np.resize(features[first : first + size], (size, *features.shape[1:]))
@@ -40,7 +43,9 @@ class VoiceModel:
 
 
 class Networks(NamedTuple):
+    """Those of the hybrid's analysis."""
+
     segmenter: Network
     voice: VoiceModel
+    calibration: "Calibration"
     place: Network
-    activity: Network

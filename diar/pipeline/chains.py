@@ -21,6 +21,8 @@ from diar.turns import Turn
 if TYPE_CHECKING:
     from diar.io.networks import NetworkSettings
     from diar.models.gmm import Gmm
+    from diar.systems.hybrid.analysis import Analysis
+    from diar.systems.hybrid.result import Result
 
 Loaded = TypeVar("Loaded")
 
@@ -119,16 +121,32 @@ def resegmented(
 
 def hybrid(meeting: Meeting, sad: str | None = None) -> list[Turn]:
     """`hybrid` finds speech with its own segmenter; `hybrid-SAD` keeps to another detector's."""
+    return hybrid_result(meeting, hybrid_analysis(meeting, sad)).turns
+
+
+def hybrid_analysis(meeting: Meeting, sad: str | None = None) -> "Analysis":
     from diar.frontend.align import without_dropouts
     from diar.io.networks import load_networks
-    from diar.systems.hybrid import HybridSettings, diarize
+    from diar.systems.hybrid.analyser import analyse
+    from diar.systems.hybrid.settings import AnalysisSettings
 
     networks, beam, speech = _networks(meeting, load_networks), meeting.beam("raw"), None
     if sad is not None:  # a labelled mask takes its length from the corpus, which may round it
         speech = regions_to_mask(mask_to_regions(meeting.speech(sad)), frame_count(beam.samples))
     microphones = without_dropouts(meeting.microphones())
+    return analyse(microphones, beam, networks, speech, meeting.settings(AnalysisSettings))
+
+
+def hybrid_result(meeting: Meeting, analysis: "Analysis") -> "Result":
+    from diar.io.networks import load_back_end
+    from diar.systems.hybrid.back_end import assign
+    from diar.systems.hybrid.result import make_result
+    from diar.systems.hybrid.settings import HybridSettings
+
+    scorer, network = _networks(meeting, load_back_end)
     settings = meeting.settings(HybridSettings)
-    return diarize(microphones, beam, networks, speech, meeting.limits, settings)
+    assignments = assign(analysis, scorer, meeting.limits, settings.merge_bias)
+    return make_result(analysis, assignments, network, meeting.limits.minimum, settings.threshold)
 
 
 def _background(meeting: Meeting) -> "Gmm | None":

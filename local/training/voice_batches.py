@@ -126,6 +126,6 @@ class VoiceBatches:
         return features
 
     def draw(self, count: int, frames: int, rng: Generator) -> tuple[Floats, NDArray[np.int64]]:
-        """(count, frames, bands) filterbanks, and their speakers."""
-        voices = rng.choice(len(self.voices), count, p=self.shares)
+        """(count, frames, bands) filterbanks, and their speakers, the same in both halves."""
+        voices = np.tile(rng.choice(len(self.voices), count // 2, False, self.shares), 2)
         return np.stack([self.clip(voice, frames, rng) for voice in voices]), voices

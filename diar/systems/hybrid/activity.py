@@ -1,89 +1,87 @@
-"""The evidence from which a network decides, frame by frame, which speakers are talking."""
+"""Each speaker's posterior of talking in each frame, by a network over all that is known."""
 
 import numpy as np
 
 from diar.audio import Floats
-from diar.frames import FRAMES_PER_STEP
+from diar.frames import FRAMES_PER_STEP, STEP_RATE
+from diar.neural.calibration import Calibration
 from diar.neural.network import Network
-from diar.systems.hybrid.evidence import Indices, one_hot
-from diar.systems.hybrid.pieces import piece_of_step
-from diar.systems.hybrid.section import Section
-from diar.systems.hybrid.sound import Sound
+from diar.neural.vectors import sigmoid, softmax
+from diar.systems.hybrid.analysis import Section
+from diar.systems.hybrid.shares import speaker_shares
+from diar.systems.hybrid.subsegments import span_of_step
 
-SPEECH_SHARE, OVERLAP_SHARES = 0.55, (0.5, 0.25)
-"""The segmenter's say on speech, and on overlap with one microphone and with more. The activity
-network has only heard simulated meetings, and the segmenter real ones."""
-LEAST_SURENESS, SURENESS_PER_SECOND = 0.75, 0.008
-"""A speaker is real if their sureness, plus this much per second of pieces, is above the least."""
+FADE_STEPS = 0.7 * STEP_RATE
+"""How fast a subsegment's say about its local speaker fades with the distance from it."""
+UNHEARD = 1e-3
 
 
-def softmax(scores: Floats) -> Floats:
-    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return odds / odds.sum(axis=-1, keepdims=True)
+def local_tracks(section: Section, posteriors: Floats) -> Floats:
+    """(steps, speakers): the segmenter's activity, with its local speakers matched to ours.
+
+    It often gives two people one local speaker, so the match follows the nearest subsegments.
+    """
+    segmentation, spans = section.segmentation, section.subsegments
+    talk = section.seconds @ posteriors
+    prior = np.sqrt(talk) / np.sqrt(talk).sum()
+    tracks = []
+    for start, local, membership in zip(
+        segmentation.starts, segmentation.local, section.membership, strict=True
+    ):
+        inside = np.flatnonzero(membership.any(axis=0))
+        steps = start + np.arange(len(local))[:, None]
+        distance = np.maximum(np.maximum(spans[inside, 0] - steps, steps - spans[inside, 1]), 0)
+        nearness = (1 / (1 + (distance / FADE_STEPS) ** 2)).astype(np.float32)
+        votes = nearness @ (membership[:, inside, None] ** 2 * posteriors[inside])
+        # Two local speakers who talk at once are two people.
+        claims = local.T[..., None] * votes / (votes.sum(axis=2, keepdims=True) + UNHEARD)
+        free = np.maximum(1 - (claims.sum(axis=0) - claims) * local.T[..., None], UNHEARD)
+        matches = (votes + 10 * UNHEARD * prior) * free
+        matches /= matches.sum(axis=2, keepdims=True)
+        tracks.append(np.minimum((local.T[..., None] * matches).sum(axis=0), 1))
+    return segmentation.blend(np.array(tracks))
 
 
-def followed_speakers(section: Section, affinities: Floats, talk: Floats) -> Floats:
-    """(steps, speakers): the segmenter's activity, with its local speakers matched to ours."""
-    relative = np.maximum(affinities - affinities.max(axis=1, keepdims=True), -6)
-    scores = section.membership @ relative + 0.5 * np.log(talk)
-    matches = softmax(scores)
-    heard = np.minimum(section.membership.sum(axis=2, keepdims=True), 1)
-    for _ in range(2):  # two local speakers of one window are rarely the same person
-        claims = np.log1p(-0.9 * heard * matches)
-        matches = softmax(scores + claims.sum(axis=1, keepdims=True) - claims)
-    return section.segmentation.blend(np.minimum(section.segmentation.local @ matches, 1))
+def voice_tracks(section: Section, posteriors: Floats, calibration: Calibration) -> Floats:
+    """(steps, speakers): whom each subsegment or remnant sounds like. Overlap sounds like both."""
+    spans = np.vstack([section.subsegments, section.remnants])
+    vectors = calibration.normalise(section.embeddings)
+    weights = np.pad(posteriors.T * section.seconds, ((0, 0), (0, len(section.remnants))))
+    sums = weights @ vectors
+    # Each is left out of its own speaker's mean.
+    products = vectors @ sums.T
+    squares = (sums**2).sum(axis=1) - weights.T * (2 * products - weights.T)
+    cosines = (products - weights.T) / np.sqrt(np.maximum(squares, 0) + 1e-2)
+    likeness = softmax(4 * cosines / (calibration.same - calibration.different) ** 0.5)
+    return np.pad(likeness, ((0, 1), (0, 0)))[span_of_step(spans, section.segmentation.steps)]
 
 
 def activity_features(
-    section: Section, labels: Indices, affinities: Floats, sound: Sound
+    section: Section, posteriors: Floats, calibration: Calibration
 ) -> tuple[Floats, Floats]:
     """(speakers, features, steps) about each speaker, and (1, features, steps) about the room."""
     steps = section.segmentation.steps
-    talk = np.bincount(labels, section.seconds).astype(np.float32)
-    shares, amounts = sound
-    piece = piece_of_step(section.pieces, steps)
-    inside = (piece >= 0)[:, None]
+    talk = section.seconds @ posteriors + 0.1
+    shares = speaker_shares(section, posteriors)
     tracks = [
-        followed_speakers(section, affinities, talk),
-        softmax(affinities / np.float32(2))[piece] * inside,
-        one_hot(labels)[piece] * inside,
+        local_tracks(section, posteriors),
+        voice_tracks(section, posteriors, calibration),
+        np.pad(posteriors, ((0, 1), (0, 0)))[span_of_step(section.subsegments, steps)],
         np.broadcast_to(np.log(talk / talk.max()) / 3, (steps, len(talk))),
         np.broadcast_to(np.exp(-talk / 5), (steps, len(talk))),
     ]
     own = np.hstack([4 * shares[:-1], np.stack(tracks).transpose(2, 0, 1)])
     counts = section.segmentation.counts.T
-    size = np.full((1, steps), np.log(section.field.channels) / 2)
+    size = np.full((1, steps), np.log(section.spatial.microphones) / 2)
+    amounts = section.spatial.amounts
     common = np.vstack([2 * amounts, 4 * shares[-1], counts, np.log(counts + 1e-3) / 4, size])
     return own.astype(np.float32), common[None].astype(np.float32)
 
 
-def talking_probabilities(
-    section: Section, labels: Indices, affinities: Floats, sound: Sound, network: Network
+def frame_posteriors(
+    section: Section, posteriors: Floats, calibration: Calibration, network: Network
 ) -> Floats:
-    """(speakers, frames)."""
-    features = activity_features(section, labels, affinities, sound)
+    """(speakers, frames), from the subsegments' (subsegments, speakers) posteriors."""
+    features = activity_features(section, posteriors, calibration)
     padded = [np.pad(part, ((0, 0), (0, 0), (0, 1)), "edge") for part in features]
-    odds = network(*padded)[:, : section.segmentation.steps * FRAMES_PER_STEP]
-    return (1 + np.tanh(odds / 2)) / np.float32(2)
-
-
-def expected_count(section: Section, talking: Floats) -> Floats:
-    """How many are talking in each frame."""
-    counted = np.repeat(section.segmentation.counts @ np.arange(3, dtype="f4"), FRAMES_PER_STEP)
-    opinions = np.stack([counted, talking.sum(axis=0)])
-    share = OVERLAP_SHARES[section.field.channels > 1]
-    first = np.minimum(opinions, 1).T @ [SPEECH_SHARE, 1 - SPEECH_SHARE]
-    return first + np.maximum(opinions - 1, 0).T @ [share, 1 - share]
-
-
-def real_speakers(section: Section, labels: Indices, talking: Floats, fewest: int) -> Indices:
-    """Those who talk throughout their own pieces, or else the surest `fewest`.
-
-    Speech under clatter, and missed overlap, sound alike whoever speaks, and so form clusters.
-    """
-    spans = zip(labels, section.pieces * FRAMES_PER_STEP, strict=True)
-    own = np.array([talking[speaker, first:stop].mean() for speaker, (first, stop) in spans])
-    seconds = np.bincount(labels, section.seconds)
-    sureness = np.bincount(labels, own * section.seconds) / seconds + SURENESS_PER_SECOND * seconds
-    count = max(np.count_nonzero(sureness > LEAST_SURENESS), fewest, 1)
-    return np.sort(np.argsort(-sureness, kind="stable")[:count])
+    return sigmoid(network(*padded)[:, : section.segmentation.steps * FRAMES_PER_STEP])

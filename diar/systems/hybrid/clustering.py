@@ -1,90 +1,93 @@
-"""Group pieces into speakers: sort them into too many groups, then join those of one person."""
+"""Each subsegment's speaker: too many clusters at first, then merges and resegmentation in turn."""
 
-from copy import deepcopy
+from typing import NamedTuple
 
 import numpy as np
 
 from diar.audio import Floats
-from diar.systems.hybrid.evidence import COUNTING, SORTING, Groups, Indices, affinities, evidence
-from diar.systems.hybrid.settings import HybridSettings
+from diar.models.linkage import ward_clusters
+from diar.neural.vectors import Indices, one_hot, softmax
+from diar.systems.hybrid.evidence import Clusters, Evidence
+from diar.systems.hybrid.scoring import Scorer
 from diar.turns import SpeakerLimits
 
-SORTING_FLOOR = 4.2
-COUNTING_FLOORS = (2.0, 0.0, 0.0)
-"""Merging pauses when the best evidence falls to each floor, so that pieces may change sides."""
-TALK_PRIOR = 1.0
-NEWCOMER_COST, NEWCOMER_SECONDS = 2.0, 4.0
-"""Extra evidence needed to keep a speaker apart, which fades as they talk for longer."""
-ROWS_AT_ONCE = 32
-"""Bounds memory: each pair of groups is compared along every wandering."""
+FEWEST_CLUSTERS, MOST_CLUSTERS, CLUSTER_SECONDS = 6, 30, 10
+ROUNDS = 2
 
 
-def cluster(pieces: Groups, limits: SpeakerLimits, settings: HybridSettings) -> Indices:
-    """Each piece's speaker."""
-    fewest = SpeakerLimits(limits.minimum)
-    labels = merge(pieces, fewest, settings, SORTING_FLOOR, sorting=True)
-    labels = reassign(pieces, labels, limits.minimum, settings)
-    for floor in COUNTING_FLOORS:
-        labels = merge(pieces.pooled(labels), fewest if floor else limits, settings, floor)[labels]
-        labels = reassign(pieces, labels, limits.minimum, settings)
+class Merge(NamedTuple):
+    log_odds: float
+    """That `smaller` is no new speaker."""
+    smaller: int
+    larger: int
+
+    def is_due(self, count: int, limits: SpeakerLimits, bias: float) -> bool:
+        return self.log_odds + bias > 0 or count > (limits.maximum or count)
+
+    def applied(self, labels: Indices) -> Indices:
+        return renumbered(np.where(labels == self.smaller, self.larger, labels))
+
+
+def renumbered(labels: Indices) -> Indices:
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def cluster(evidence: Evidence, scorer: Scorer, limits: SpeakerLimits, bias: float = 0) -> Indices:
+    labels = first_clusters(evidence, scorer, limits.minimum)
+    while (count := labels.max() + 1) > limits.minimum:
+        clusters = evidence.subsegments.pooled(one_hot(labels))
+        merge = best_merge(clusters, scorer.merges(clusters, evidence.calibration))
+        if not merge.is_due(count, limits, bias):
+            break
+        labels = resegment(evidence, merge.applied(labels), scorer, limits.minimum)
     return labels
 
 
-def reassign(pieces: Groups, labels: Indices, fewest: int, settings: HybridSettings) -> Indices:
-    """Move each piece to its likeliest speaker, as long as enough speakers remain."""
-    for _ in range(3):
-        talk = np.bincount(labels, pieces.seconds)
-        best = (affinities(pieces, labels, settings) + TALK_PRIOR * np.log(talk)).argmax(axis=1)
-        kept, moved = np.unique(best, return_inverse=True)
-        if len(kept) < min(fewest, len(talk)):
+def first_clusters(evidence: Evidence, scorer: Scorer, fewest: int = 1) -> Indices:
+    count = FEWEST_CLUSTERS + int(evidence.subsegments.seconds.sum() / CLUSTER_SECONDS)
+    labels = ward_clusters(scorer.pairs(evidence), max(min(count, MOST_CLUSTERS), 2 * fewest))
+    return resegment(evidence, labels, scorer, fewest)
+
+
+def candidates(clusters: Clusters) -> np.ndarray:
+    """(clusters, clusters): whether the column has talked longer than the row."""
+    rank = np.argsort(np.argsort(clusters.seconds, kind="stable"))
+    return rank[:, None] < rank
+
+
+def best_merge(clusters: Clusters, scores: Floats) -> Merge:
+    """A cluster is a larger one's speaker or a new one, so the odds of all larger ones add up.
+
+    Missed overlap and noise thus dissolve, though they resemble nobody in particular.
+    """
+    scores = np.where(candidates(clusters), scores, -np.inf)
+    known = np.logaddexp.reduce(scores, axis=1)
+    smaller = int(known.argmax())
+    return Merge(float(known[smaller]), smaller, int(scores[smaller].argmax()))
+
+
+def resegment(evidence: Evidence, labels: Indices, scorer: Scorer, fewest: int = 1) -> Indices:
+    """Move each subsegment to its likeliest cluster, as long as enough clusters remain."""
+    for _ in range(ROUNDS):
+        moved = renumbered(posteriors(evidence, labels, scorer).argmax(axis=1))
+        if moved.max() < min(fewest - 1, labels.max()) or np.array_equal(moved, labels):
             break
         labels = moved
     return labels
 
 
-def keep_only(speakers: Indices, labels: Indices, affinity: Floats) -> Indices:
-    """Renumber these speakers, and give them the others' pieces."""
-    own = labels[:, None] == speakers
-    return np.where(own, np.inf, affinity[:, speakers]).argmax(axis=1)
+def posteriors(evidence: Evidence, labels: Indices, scorer: Scorer) -> Floats:
+    """(subsegments, clusters), by the forward-backward algorithm over the subsegments."""
+    likelihoods = softmax(scorer.assignments(evidence, one_hot(labels))) + np.float32(1e-20)
+    bonuses = np.expm1(scorer.continuations(evidence))
 
+    def messages(likelihoods: Floats, bonuses: Floats) -> Floats:
+        sent = np.ones_like(likelihoods)
+        for index, bonus in enumerate(bonuses):
+            belief = sent[index] * likelihoods[index]
+            sent[index + 1] += belief * (bonus / belief.sum())
+        return sent
 
-def merge(
-    groups: Groups,
-    limits: SpeakerLimits,
-    settings: HybridSettings,
-    floor: float = 0,
-    sorting: bool = False,
-) -> Indices:
-    """Join the likeliest pair while its evidence is above `floor`. Gives each group's speaker."""
-    seconds, pairs, noise, sways = groups = deepcopy(groups)
-    squares, labels = groups.squares, np.arange(len(seconds))
-    merged = np.zeros(len(seconds), bool)
-
-    def scores_of(rows: Indices) -> Floats:
-        found = evidence(
-            Groups(seconds[rows], pairs[:, rows], noise, sways[rows]),
-            seconds,
-            (squares[:, rows], squares[:, None]),
-            SORTING if sorting else COUNTING,
-            settings,
-            None if sorting else sways,
-        )
-        if not sorting:
-            briefer = np.minimum(seconds[rows, None], seconds)
-            found += settings.merge_bias + NEWCOMER_COST * np.exp(-briefer / NEWCOMER_SECONDS)
-        found[:, merged] = found[np.arange(len(rows)), rows] = -np.inf
-        return found
-
-    scores = np.vstack([scores_of(labels[at : at + ROWS_AT_ONCE]) for at in labels[::ROWS_AT_ONCE]])
-    for count in range(len(labels), limits.minimum, -1):
-        kept, gone = divmod(int(scores.argmax()), len(labels))
-        if scores[kept, gone] <= floor and count <= (limits.maximum or count):
-            break
-        seconds[kept] += seconds[gone]
-        sways[kept] += sways[gone]
-        pairs[:, kept] += pairs[:, gone]
-        pairs[:, :, kept] += pairs[:, :, gone]
-        labels[labels == gone], merged[gone] = kept, True
-        scores[gone] = scores[:, gone] = -np.inf
-        scores[kept] = scores[:, kept] = scores_of(np.array([kept]))[0]
-    return np.unique(labels, return_inverse=True)[1]
+    joint = messages(likelihoods, bonuses) * messages(likelihoods[::-1], bonuses[::-1])[::-1]
+    joint *= likelihoods
+    return joint / joint.sum(axis=1, keepdims=True)

@@ -3,10 +3,23 @@
 import numpy as np
 
 from diar.audio import Floats
-from diar.frames import Mask, runs
+from diar.frames import FRAMES_PER_STEP, Mask, runs
+from diar.systems.hybrid.analysis import Section
 
+SPEECH_SHARE, OVERLAP_SHARES = 0.55, (0.5, 0.25)
+"""The segmenter's say on speech, and on overlap with one microphone and with more. The activity
+network has only heard simulated meetings, and the segmenter real ones."""
 SHORTEST_PAUSE, SHORTEST_TURN = 10, 10
 """In frames."""
+
+
+def expected_count(section: Section, talking: Floats) -> Floats:
+    """How many are talking in each frame."""
+    counted = np.repeat(section.segmentation.counts @ np.arange(3, dtype="f4"), FRAMES_PER_STEP)
+    opinions = np.stack([counted, talking.sum(axis=0)])
+    share = OVERLAP_SHARES[section.spatial.microphones > 1]
+    first = np.minimum(opinions, 1).T @ [SPEECH_SHARE, 1 - SPEECH_SHARE]
+    return first + np.maximum(opinions - 1, 0).T @ [share, 1 - share]
 
 
 def decide(talking: Floats, count: Floats, speech: Mask | None, fewest: int) -> Mask:

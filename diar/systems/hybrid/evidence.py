@@ -1,144 +1,150 @@
-"""The log-odds that two groups of pieces are one speaker, by voice, place and the segmenter."""
+"""What an analysis says about who is who, for subsegments and for clusters of them."""
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from diar.audio import Floats
-from diar.neural.voice import voice_noise
-from diar.systems.hybrid.settings import HybridSettings
+from diar.frames import STEP_RATE
+from diar.neural.calibration import CLIP_SECONDS, Calibration
+from diar.neural.vectors import sigmoid, unit
+from diar.systems.hybrid.analysis import Section
+from diar.systems.hybrid.subsegments import links
 
-Indices = NDArray[np.intp]
-
-
-class Weights(NamedTuple):
-    voice: float
-    contrast: float
-    place: float
-    joined: float
-    """For the segmenter hearing both sides as one speaker."""
-    parted: float
-    """For it hearing them as two."""
-    absent: float = 0
-    """For how often two such talkers would have met. One who has moved never meets their past."""
-    move_cost: float = np.inf
-    """People move, so different places can only count this much against one speaker."""
-    mingled: float = 0
-    """More against different places that take turns, as nobody does with themselves."""
+ENDLESS_COSINE = 0.92
+"""What the cosine for one speaker would be with endless speech. It fixes the noise's scale."""
+PLACE_LIMIT = 4
+NEAR_SECONDS = 20
+SURE_LINK, PRIOR_PAIRS, WEAK_DIRECTION = 0.4, 20, 8
 
 
-SORTING = Weights(voice=7.2, contrast=9.0, place=4.0, joined=1.3, parted=0.7)
-"""For giving pieces to speakers."""
-COUNTING = Weights(
-    voice=25, contrast=1.55, place=2.9, joined=0.8, parted=3, absent=1.5, move_cost=3.7, mingled=2
-)
-"""For deciding whether two sets of pieces are different people at all."""
-VOICE_SPREAD = 10.0
-LIVELINESS = 12.0
-"""Two voices must lie this many times further apart than one usually wanders in that direction.
-People in conversation vary far more than the readers on whom the threshold was set."""
-MOST_WANDERINGS = 256
-CONTRAST_NOISE, CONTRAST_THRESHOLD, CONTRAST_SPREAD = 0.74, 0.94, 2.6
+class Pairs(NamedTuple):
+    """(n, n) sums over pairs of different subsegments."""
+
+    joined: Floats
+    """The segmenter hears one speaker in both."""
+    parted: Floats
+    """It hears two."""
+    weight: Floats
+    """The product of their durations."""
+    place: Floats
+    """The log-likelihood ratio for one place, times `weight`."""
+    near_weight: Floats
+    """As `weight`, but fading with the time between the two, since people and arrays move."""
+    near_place: Floats
 
 
-class Groups(NamedTuple):
-    """Pieces, or groups of them. Everything is a sum over pieces, so that groups simply add."""
+class Clusters(NamedTuple):
+    """Subsegments, or clusters of them. Everything is a sum, so that clusters simply add."""
 
+    count: Floats
     seconds: Floats
-    pairs: Floats
-    """(6, groups, groups): the inner products of voices and of contrasts, and place evidence,
-    each times both sides' seconds; then the three kinds of `encounters`."""
-    noise: float
-    """See `voice_noise`."""
-    sways: Floats
-    """(groups, wanderings): the inner products of voices and `wanderings`, times the seconds."""
+    embeddings: Floats
+    """Times the duration."""
+    embedding_squares: Floats
+    signal: Floats
+    """The part of an embedding's length that is expected to be the speaker, times the duration."""
+    signal_squares: Floats
+    agreement: Floats
+    """The `place_agreement` of their section, times the duration."""
+    pairs: Pairs
 
-    @property
-    def squares(self) -> Floats:
-        """(2, groups): a view of each group's own inner products."""
-        return self.pairs[:2].diagonal(axis1=1, axis2=2)
-
-    def pooled(self, labels: Indices) -> "Groups":
-        members = one_hot(labels)
-        pairs = members.T @ self.pairs @ members
-        return Groups(self.seconds @ members, pairs, self.noise, members.T @ self.sways)
-
-
-def one_hot(labels: Indices) -> Floats:
-    return np.eye(labels.max() + 1, dtype=np.float32)[labels]
+    def pooled(self, members: Floats) -> "Clusters":
+        """`members` is (n, clusters)."""
+        *sums, pairs = self
+        return Clusters(
+            *(members.T @ each for each in sums),
+            Pairs(*(members.T @ each @ members for each in pairs)),
+        )
 
 
-def make_groups(
-    seconds: Floats,
-    voices: Floats,
-    contrasts: Floats,
-    places: Floats,
-    met: Floats,
-    wandering: Floats,
-) -> Groups:
-    centred = voices - voices.mean(axis=0)  # only gaps matter, and small sums round less
-    pairs = np.stack([centred @ centred.T, contrasts @ contrasts.T, places, *met])
-    pairs[:3] *= np.outer(seconds, seconds)
-    some = wandering[:: len(wandering) // MOST_WANDERINGS + 1]
-    return Groups(seconds, pairs, voice_noise(wandering), seconds[:, None] * centred @ some.T)
+def side_by_side(first: Clusters, second: Clusters) -> Clusters:
+    """The clusters of different sections, between which there are no pairs."""
+    before, after = len(first.seconds), len(second.seconds)
+    pairs = zip(first.pairs, second.pairs, strict=True)
+    return Clusters._make(
+        [
+            *map(np.concatenate, zip(first[:-1], second[:-1], strict=True)),
+            Pairs(*(np.pad(a, (0, after)) + np.pad(b, (before, 0)) for a, b in pairs)),
+        ]
+    )
 
 
-def gap_odds(gap: Floats, noise: Floats, threshold: Floats | float, spread: float) -> Floats:
-    """A Gaussian log-likelihood ratio, per two dimensions, for the squared gap between two means.
+class Evidence(NamedTuple):
+    """About one section's subsegments."""
 
-    The gap is narrow for one speaker, `1 + spread` times as wide for two, and `noise` widens both.
-    Without noise the ratio is zero at `threshold`.
+    calibration: Calibration
+    subsegments: Clusters
+    discriminants: Floats
+    gaps: Floats
+    """The seconds from each subsegment's end to the next one's start."""
+
+
+def noise_seconds(calibration: Calibration) -> float:
+    """The duration at which an embedding is half speaker and half noise."""
+    return CLIP_SECONDS * max(ENDLESS_COSINE / calibration.same - 1, 0.05)
+
+
+def signal_share(seconds: Floats, calibration: Calibration) -> Floats:
+    return np.sqrt(seconds / (seconds + noise_seconds(calibration)))
+
+
+def gather_evidence(section: Section, calibration: Calibration) -> Evidence:
+    seconds, times = section.seconds, section.times
+    vectors = calibration.normalise(section.embeddings[: len(seconds)])
+    joined, parted = links(section.membership)
+    weight = np.outer(seconds, seconds) * (1 - np.eye(len(seconds), dtype=np.float32))
+    near = weight / (1 + ((times[:, None] - times) / NEAR_SECONDS) ** 2)
+    place, agreement = np.zeros_like(weight), 0.0
+    if section.spatial.microphones > 1:
+        place = np.tanh(section.spatial.place_llrs.astype(np.float32) / PLACE_LIMIT)
+        unlinked = near * (joined + parted < 0.1)
+        agreement = place_agreement(vectors, PLACE_LIMIT * place, unlinked, calibration)
+    signal = seconds * signal_share(seconds, calibration)
+    subsegments = Clusters(
+        np.ones_like(seconds),
+        seconds,
+        seconds[:, None] * vectors,
+        seconds**2,
+        signal,
+        signal**2,
+        seconds * agreement,
+        Pairs(joined, parted, weight, weight * place, near, near * place),
+    )
+    linked = np.argwhere(np.triu(joined - parted) > SURE_LINK)
+    gaps = (section.subsegments[1:, 0] - section.subsegments[:-1, 1]) / STEP_RATE
+    return Evidence(calibration, subsegments, discriminants(vectors, seconds, linked), gaps)
+
+
+def place_agreement(
+    vectors: Floats, place: Floats, weight: Floats, calibration: Calibration
+) -> float:
+    """0 to 1: how much more alike the voices are from one place than from two, in this recording.
+
+    It is 1 if the difference is that between one speaker and two, and 0 for a useless array.
     """
-    drift = threshold * spread / ((1 + spread) * float(np.log1p(spread)))
-    same = noise + drift
-    apart = same + spread * drift
-    return np.log(apart / same) - gap * (1 / same - 1 / apart)
-
-
-def evidence(
-    between: Groups,
-    seconds: Floats,
-    squares: tuple[Floats, Floats],
-    weights: Weights,
-    settings: HybridSettings,
-    sways: Floats | None = None,
-) -> Floats:
-    """Rows against columns. `between` describes the rows, and `seconds` and `sways` the columns."""
-    rows, pairs = between.seconds[:, None], between.pairs
-    both, brevity = rows * seconds, np.reciprocal(rows) + np.reciprocal(seconds)
-    gaps = squares[0][..., None] / rows**2 + squares[1] / seconds**2 - 2 * pairs[:2] / both
-    threshold = np.full_like(both, settings.voice_threshold)
-    if sways is not None and sways.size:
-        along = (between.sways / rows)[:, None] - sways / seconds[:, None]
-        usual = np.median(along**2, axis=2) / np.maximum(gaps[0], 1e-3)
-        threshold = np.maximum(threshold, LIVELINESS * usual)
-    voice = gap_odds(gaps[0], between.noise * brevity, threshold, VOICE_SPREAD)
-    contrast = gap_odds(gaps[1], CONTRAST_NOISE * brevity, CONTRAST_THRESHOLD, CONTRAST_SPREAD)
-    joined, parted, expected = np.log1p(np.maximum(pairs[3:], 0))
-    place = weights.place * pairs[2] / both
-    mingled = np.minimum((pairs[3] + pairs[4]) / (pairs[5] + 1), 1)
-    return (
-        weights.voice * voice
-        + weights.contrast * contrast
-        + np.maximum(place, -weights.move_cost)
-        + weights.mingled * mingled * np.minimum(place, 0)
-        + weights.joined * joined
-        - weights.parted * parted
-        + weights.absent * expected
+    cosines = vectors @ vectors.T
+    average = (weight * cosines).sum() / (weight.sum() + 1e-6)
+    one, two = (
+        (side * (cosines - average)).sum() / (side.sum() + 2)
+        for side in (weight * sigmoid(place), weight * sigmoid(-place))
     )
+    return float(np.clip((one - two) / (calibration.same - calibration.different), 0, 1))
 
 
-def affinities(pieces: Groups, labels: Indices, settings: HybridSettings) -> Floats:
-    """(pieces, speakers) evidence. A piece is left out of its own speaker, unless it is alone."""
-    members, speakers = one_hot(labels), pieces.pooled(labels)
-    own = members * (members.sum(axis=0) > 1)
-    towards = pieces.pairs @ members
-    itself = pieces.pairs.diagonal(axis1=1, axis2=2)[..., None]
-    return evidence(
-        pieces._replace(pairs=towards - own * itself),
-        speakers.seconds - own * pieces.seconds[:, None],
-        (pieces.squares, speakers.squares[:, None] - own * (2 * towards[:2] - itself[:2])),
-        SORTING,
-        settings,
-    )
+def discriminants(vectors: Floats, seconds: Floats, linked: np.ndarray) -> Floats:
+    """Unit vectors that keep what tells this recording's speakers apart, as LDA would.
+
+    The within-speaker covariance comes from the pairs that the segmenter links. Being relative,
+    these sort subsegments well, but cannot say how many speakers there are.
+    """
+    count, size = vectors.shape
+    within = vectors[linked[:, 0]] - vectors[linked[:, 1]]
+    within /= np.sqrt((1 / seconds[linked]).sum(axis=1, keepdims=True))
+    prior = ((within**2).sum() / size + 1e-3) / (len(within) + 1)
+    scatter = within.T @ within + np.eye(size, dtype="f4") * prior * (len(within) + PRIOR_PAIRS)
+    whitening = np.linalg.inv(np.linalg.cholesky(scatter / (2 * len(within) + PRIOR_PAIRS))).T
+    white = (vectors - seconds @ vectors / seconds.sum()) @ whitening
+    spreads, axes = np.linalg.eigh((white.T * seconds) @ white / count)
+    spreads = spreads.clip(0)
+    return unit(white @ axes * np.sqrt(spreads / (spreads + WEAK_DIRECTION * (1 + size / count))))

@@ -1,4 +1,4 @@
-"""Whether two pieces were spoken from one place, for any layout of microphones."""
+"""Whether two subsegments were spoken from one place, for any layout of microphones."""
 
 import numpy as np
 
@@ -8,7 +8,8 @@ from diar.neural.network import Network
 
 BANDS = ((0, 16), (16, 48), (48, 112), (112, None))
 BLURS = (1, 2, 4, 8)
-"""Samples over which delays are blurred: the further apart two microphones, the more sway shows."""
+"""Samples over which TDOAs are blurred: the further apart two microphones, the more a moving head
+changes their TDOA."""
 LAGS = np.r_[-160:160]
 PAIRS_AT_ONCE = 8
 
@@ -27,7 +28,7 @@ def _products(vectors: Floats) -> Floats:
 
 
 def _pair_views(coherence: np.ndarray) -> Floats:
-    """Inner products of (pieces, pairs, bins) coherences, by band and by delay."""
+    """Inner products of (subsegments, pairs, bins) coherences, by band and by TDOA."""
     views = [_products(coherence[..., low:high].copy().view(np.float32)) for low, high in BANDS]
     padded = np.pad(coherence, ((0, 0), (0, 0), (FIRST_BIN, 0)))
     peaks = np.maximum(np.fft.irfft(padded, FFT_SIZE, norm="ortho")[..., LAGS], 0) ** 2
@@ -37,9 +38,9 @@ def _pair_views(coherence: np.ndarray) -> Floats:
     return np.stack(views)
 
 
-def place_features(directions: Floats) -> tuple[Floats, Floats]:
-    """Similarities (pieces, pieces, views) of summed directions, and how much each piece holds."""
-    powers, cross = unpack(directions)
+def place_features(covariances: Floats) -> tuple[Floats, Floats]:
+    """Similarities (subsegments, subsegments, views), and how much sound each subsegment holds."""
+    powers, cross = unpack(covariances)
     count, _, channels = powers.shape
     mass = powers.sum(axis=2, keepdims=True)
     coherence = (cross / (mass + 1)).transpose(0, 2, 1)
@@ -68,8 +69,6 @@ def _squared_gaps(rows: Floats) -> Floats:
     return np.maximum(products.diagonal() + products.diagonal()[:, None] - 2 * products, 0)
 
 
-def place_evidence(directions: Floats, network: Network) -> Floats:
-    """(pieces, pieces) log-likelihood ratios for one place against two: 0 with one microphone."""
-    if directions.shape[2] == 1:
-        return np.zeros((len(directions), len(directions)), np.float32)
-    return network(*place_features(directions))
+def place_llrs(covariances: Floats, network: Network) -> Floats:
+    """(subsegments, subsegments) log-likelihood ratios for one place against two."""
+    return network(*place_features(covariances))

@@ -1,0 +1,40 @@
+"""The hybrid's fitted parameters on disk: JSON with a weight for each named feature."""
+
+import json
+import math
+from pathlib import Path
+
+from diar.errors import DiarError
+from diar.io.files import read_text, write_text
+from diar.systems.hybrid.scoring import LinearScorer
+
+VERSION = 1
+FILE = "back_end.json"
+SHIPPED = Path(__file__).resolve().parent.parent / "pretrained" / FILE
+
+
+def write_scorer(path: Path, scorer: LinearScorer, made: str) -> None:
+    stored = {"version": VERSION, "made": made, **scorer._asdict()}
+    write_text(path, json.dumps(stored, indent=1) + "\n")
+
+
+def read_scorer(path: Path = SHIPPED) -> LinearScorer:
+    """A feature that is left out counts for nothing. The shipped file names them all."""
+    known = json.loads(SHIPPED.read_bytes())
+    try:
+        stored = json.loads(read_text(path))
+        if stored["version"] != VERSION:
+            raise ValueError(f"its version is {stored['version']}, not {VERSION}")
+        for part in LinearScorer._fields:
+            for name, weight in stored[part].items():
+                if name not in known[part]:
+                    raise ValueError(f"{part} has no feature {name!r}")
+                if type(weight) not in (int, float) or not math.isfinite(weight):
+                    raise ValueError(f"the weight of {name!r} in {part} is not a number")
+    except KeyError as error:
+        raise DiarError(f"{path}: not a usable back end: it lacks {error}") from error
+    except (ValueError, TypeError, AttributeError) as error:
+        raise DiarError(f"{path}: not a usable back end: {error}") from error
+    return LinearScorer(
+        *(dict.fromkeys(known[part], 0.0) | stored[part] for part in LinearScorer._fields)
+    )

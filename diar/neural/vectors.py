@@ -1,0 +1,25 @@
+"""Small array functions that embeddings and posteriors share. SciPy's are slow to import."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from diar.audio import Floats
+
+Indices = NDArray[np.intp]
+
+
+def unit(vectors: Floats) -> Floats:
+    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-12)
+
+
+def one_hot(labels: Indices) -> Floats:
+    return np.eye(labels.max() + 1, dtype=np.float32)[labels]
+
+
+def softmax(scores: Floats) -> Floats:
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return odds / odds.sum(axis=-1, keepdims=True)
+
+
+def sigmoid(log_odds: Floats) -> Floats:
+    return (1 + np.tanh(log_odds / 2)) / 2

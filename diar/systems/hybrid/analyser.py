@@ -1,0 +1,76 @@
+"""From audio to its analysis: segmentation, subsegments, embeddings and spatial statistics."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from diar.audio import Audio
+from diar.frames import FRAMES_PER_STEP, STEP, STEP_RATE, Mask, frame_count
+from diar.frontend.spatial import SoundField
+from diar.neural.embeddings import extract_embeddings
+from diar.neural.network import Network, Networks
+from diar.neural.segmenter import Segmentation, segment, step_count
+from diar.systems.hybrid.analysis import Analysis, Section
+from diar.systems.hybrid.settings import AnalysisSettings
+from diar.systems.hybrid.spatial_analysis import analyse_space
+from diar.systems.hybrid.subsegments import Spans, cut_subsegments, step_levels
+
+LONGEST_SECTION = 720 * STEP_RATE
+"""Bounds memory, and the pairs of subsegments to compare."""
+
+
+class Segmented(NamedTuple):
+    """A section, before its voices and places are heard."""
+
+    first: int
+    segmentation: Segmentation
+    subsegments: Spans
+    remnants: Spans
+    silent: Mask
+
+    def field(self, microphones: Audio) -> SoundField:
+        return SoundField(microphones, self.first, self.first + self.segmentation.steps)
+
+
+def analyse(
+    microphones: Audio,
+    beam: Audio,
+    networks: Networks,
+    speech: Mask | None = None,
+    settings: AnalysisSettings | None = None,
+) -> Analysis:
+    """From aligned microphones and their beam. With `speech`, only those frames count."""
+    hop = (settings or AnalysisSettings()).hop_for(microphones.channels)
+    sections = [
+        complete(segmented, microphones, beam, networks)
+        for segmented in segment_sections(beam, networks.segmenter, hop, speech)
+    ]
+    frames = frame_count(beam.samples)
+    return Analysis(frames, sections, speech, networks.voice.name, networks.calibration)
+
+
+def segment_sections(
+    beam: Audio, segmenter: Network, hop: float, speech: Mask | None = None
+) -> Iterator[Segmented]:
+    steps = step_count(beam.samples)
+    bounds = np.linspace(0, steps, -(-steps // LONGEST_SECTION) + 1).astype(int).tolist()
+    for first, stop in pairwise(bounds):
+        segmentation = segment(beam, segmenter, hop, first, stop)
+        spoken = segmentation.speech
+        if speech is not None:
+            frames = np.flatnonzero(speech[first * FRAMES_PER_STEP : stop * FRAMES_PER_STEP])
+            spoken = np.bincount(frames // FRAMES_PER_STEP, minlength=stop - first) > 0
+        if spoken.any():
+            spans = cut_subsegments(segmentation, spoken, step_levels(beam, first, stop))
+            silent = ~spoken & (segmentation.counts[:, 0] > 0.8)
+            yield Segmented(first, segmentation, *spans, silent)
+
+
+def complete(segmented: Segmented, microphones: Audio, beam: Audio, networks: Networks) -> Section:
+    first, segmentation, subsegments, remnants, silent = segmented
+    spans = (first + np.vstack([subsegments, remnants])) * STEP
+    embeddings = extract_embeddings(beam, spans, networks.voice)
+    spatial = analyse_space(segmented.field(microphones), subsegments, silent, networks.place)
+    return Section(first, segmentation, subsegments, remnants, embeddings, spatial)

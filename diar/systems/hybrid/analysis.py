@@ -1,0 +1,68 @@
+"""What the hybrid hears in a recording. Nothing after the analysis reads audio."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from diar.audio import Floats
+from diar.frames import STEP_RATE, Mask
+from diar.neural.calibration import Calibration
+from diar.neural.segmenter import Segmentation
+from diar.neural.vectors import Indices
+from diar.systems.hybrid.subsegments import Spans, local_membership
+
+Halves = NDArray[np.float16]
+SHARE_SCALE = 255
+
+
+class Spatial(NamedTuple):
+    """With one microphone, all but `amounts` are empty."""
+
+    microphones: int
+    place_llrs: Halves
+    """(subsegments, subsegments) log-likelihood ratios for one place against two."""
+    components: Indices
+    """Each subsegment's component in the spatial mixture."""
+    shares: NDArray[np.uint8]
+    """See `SoundField.shares`, times SHARE_SCALE. The last is nobody's: the background and the echoes."""
+    amounts: Halves
+
+
+@dataclass(frozen=True)
+class Section:
+    """Up to twelve minutes, from step `first` of the recording. Its own steps count from 0."""
+
+    first: int
+    segmentation: Segmentation
+    subsegments: Spans
+    remnants: Spans
+    """Overlapped speech, and other speech that is not fit to be clustered."""
+    embeddings: Floats
+    """Of the subsegments, then of the remnants."""
+    spatial: Spatial
+
+    @cached_property
+    def seconds(self) -> Floats:
+        return (np.diff(self.subsegments)[:, 0] / STEP_RATE).astype(np.float32)
+
+    @cached_property
+    def times(self) -> Floats:
+        """The middle of each subsegment, in seconds."""
+        return (self.subsegments.mean(axis=1) / STEP_RATE).astype(np.float32)
+
+    @cached_property
+    def membership(self) -> Floats:
+        return local_membership(self.segmentation, self.subsegments)
+
+
+class Analysis(NamedTuple):
+    frames: int
+    sections: list[Section]
+    """Those in which somebody speaks."""
+    speech: Mask | None
+    """The frames that the turns must fill exactly, if they were given."""
+    voice_model: str
+    calibration: Calibration

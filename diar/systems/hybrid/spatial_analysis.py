@@ -1,0 +1,51 @@
+"""What the microphones tell about a section, before anybody knows who is who."""
+
+import numpy as np
+
+from diar.audio import Floats
+from diar.frames import STEP_RATE, Mask
+from diar.frontend.spatial import BINS, SoundField
+from diar.models.linkage import ward_clusters
+from diar.neural.network import Network
+from diar.neural.vectors import one_hot
+from diar.systems.hybrid.analysis import SHARE_SCALE, Spatial
+from diar.systems.hybrid.place import place_llrs
+from diar.systems.hybrid.subsegments import Spans, span_of_step
+
+FEWEST_COMPONENTS, MOST_COMPONENTS = 5, 20
+COMPONENT_SECONDS = 20
+"""People lean and turn, so each further stretch of this much speech gets another component."""
+NOBODYS_PRIORS = (3, 1.5)
+"""For the background and the echoes, beside 1 for each other component."""
+
+
+def spatial_covariances(field: SoundField, subsegments: Spans, silent: Mask) -> Floats:
+    """That of the background, then each subsegment's."""
+    subsegment = span_of_step(subsegments, len(silent))
+    groups = np.where(subsegment >= 0, subsegment + 1, np.where(silent, 0, -1))
+    return field.covariances(groups, len(subsegments) + 1)
+
+
+def analyse_space(field: SoundField, subsegments: Spans, silent: Mask, network: Network) -> Spatial:
+    if field.channels == 1:
+        shares, amounts = field.shares(np.empty((0, BINS, 1), "f4"), np.empty(0, "f4"))
+        nothing = np.empty((0, 0), np.float16)
+        return Spatial(1, nothing, np.empty(0, int), shares.astype("u1"), amounts.astype("f2"))
+    background, *_ = covariances = spatial_covariances(field, subsegments, silent)
+    llrs = place_llrs(covariances[1:], network)
+    count = FEWEST_COMPONENTS + np.diff(subsegments).sum() // (COMPONENT_SECONDS * STEP_RATE)
+    components = ward_clusters(llrs, min(count, MOST_COMPONENTS))
+    summed = np.tensordot(one_hot(components).T, covariances[1:], 1)
+
+    def scaled(packed: Floats) -> Floats:
+        trace = packed[..., : field.channels].sum(axis=-1, keepdims=True)
+        return packed * field.channels / (trace + 1e-6)
+
+    # A few bins' worth of the whole room keeps a place that was heard briefly from being too sure.
+    room = scaled(summed.sum(axis=0))
+    # Echoes come from everywhere, and would otherwise go to whoever sits furthest or moves most.
+    mixture = np.array([*(summed + room), background + room, scaled(summed).sum(axis=0)])
+    shares, amounts = field.shares(mixture, np.array([1] * len(summed) + [*NOBODYS_PRIORS], "f4"))
+    shares[-2] += shares[-1]
+    rounded = np.rint(shares[:-1] * SHARE_SCALE).astype(np.uint8)
+    return Spatial(field.channels, llrs.astype("f2"), components, rounded, amounts.astype("f2"))
