@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Train the hybrid's network that judges by place whether two pieces are one speaker."""
+"""Train the hybrid's network that judges by place whether two subsegments are one speaker."""
 
 from pathlib import Path
 
@@ -7,18 +7,24 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from diar.audio import Floats
 from diar.command.options import Parser, run
-from diar.io.networks import find_segmenter
-from diar.io.onnx_files import open_network
-from diar.systems.hybrid.places import place_features
-from diar.systems.hybrid.section import Section
+from diar.io.networks import NetworkSettings, load_segmenter
+from diar.systems.hybrid.place import place_features
+from diar.systems.hybrid.spatial_analysis import spatial_covariances
 from local.training.fitting import export, fit
-from local.training.meetings import heard_meetings, piece_speakers
+from local.training.meetings import Heard, heard_sections, true_seconds
 from local.training.place_network import PlaceNetwork
 
+MOST_SUBSEGMENTS = 56
+
 Example = tuple[Tensor, Tensor, Tensor]
-"""Views, traits, and each piece's speaker."""
+"""Views, traits, and each subsegment's speaker."""
+
+
+def some_of(example: Example) -> Example:
+    views, traits, speakers = example
+    kept = torch.randperm(len(speakers))[:MOST_SUBSEGMENTS]
+    return views[kept][:, kept].float(), traits[kept].float(), speakers[kept]
 
 
 def balanced_loss(network: PlaceNetwork, example: Example) -> Tensor:
@@ -36,32 +42,35 @@ def balanced_loss(network: PlaceNetwork, example: Example) -> Tensor:
 
 def train(examples: list[Example], steps: int, out: Path) -> None:
     torch.manual_seed(0)
-    views, traits, _ = examples[0]
+    views, traits, _ = some_of(examples[0])
     network = PlaceNetwork(views.shape[2], traits.shape[1])
 
     def loss(_: int) -> Tensor:
         batch = torch.randint(len(examples), (4,))
-        return torch.stack([balanced_loss(network, examples[index]) for index in batch]).mean()
+        return torch.stack(
+            [balanced_loss(network, some_of(examples[index])) for index in batch]
+        ).mean()
 
     fit(network, loss, steps, 5e-3)
-    made = f"{steps} updates on {len(examples)} simulated meetings and microphone sets"
+    made = f"{steps} updates on {len(examples)} recordings"
     export(network, {"views": (views, [0, 1]), "traits": (traits, [0])}, out, made)
 
 
-def example(section: Section, activity: Floats) -> Example:
-    views, traits = map(torch.from_numpy, place_features(section.directions[1:]))
-    return views, traits, torch.from_numpy(piece_speakers(section, activity).argmax(axis=1))
+def example(heard: Heard) -> Example:
+    _, _, subsegments, _, silent = segmented = heard.segmented
+    covariances = spatial_covariances(segmented.field(heard.microphones), subsegments, silent)
+    views, traits = (torch.from_numpy(part).half() for part in place_features(covariances[1:]))
+    return views, traits, torch.from_numpy(true_seconds(subsegments, heard.activity).argmax(axis=1))
 
 
 def main() -> None:
     parser = Parser(__doc__)
-    parser.add_option("steps", 5000, "updates")
-    parser.add_argument("corpora", type=Path, nargs="+", help="meetings from local/simulate.py")
+    parser.add_option("steps", 3000, "updates")
+    parser.add_argument("corpora", type=Path, nargs="+", help="folders of labelled recordings")
     parser.add_argument("out", type=Path, help="the ONNX file to write")
     args = parser.parse_args()
-    segmenter = open_network(find_segmenter())
-    heard = (pair for corpus in args.corpora for pair in heard_meetings(corpus, segmenter))
-    examples = [example(section, truth) for section, truth in heard if section.field.channels > 1]
+    heard = heard_sections(args.corpora, load_segmenter(NetworkSettings()))
+    examples = [example(each) for each in heard if each.microphones.channels > 1]
     train(examples, args.steps, args.out)
 
 

@@ -32,7 +32,7 @@ class VoiceModel:
     """The only batch size that the network takes, which callers need not mind."""
 
     def __call__(self, features: Floats) -> Floats:
-        """(subsegments, frames, bands), less each subsegment's mean, to (subsegments, dimensions)."""
+        """(batch, frames, bands), each less its mean, to (batch, dimensions)."""
         size = self.batch or len(features)
         batches = (
             np.resize(features[first : first + size], (size, *features.shape[1:]))

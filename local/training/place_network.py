@@ -1,4 +1,4 @@
-"""The network that turns two pieces' spatial similarities into evidence of one place."""
+"""The network that turns two subsegments' spatial similarities into evidence of one place."""
 
 import torch
 from torch import Tensor, nn
@@ -11,14 +11,14 @@ def perceptron(inputs: int, outputs: int) -> nn.Module:
 
 
 class PlaceNetwork(nn.Module):
-    """Judges each pair, then judges it again beside the pieces that each side resembles.
+    """Judges each pair, then judges it again beside the subsegments that each side resembles.
 
-    Only weighted means pass between pieces, so that their number does not matter.
+    Only weighted means pass between subsegments, so that their number does not matter.
     """
 
     def __init__(self, views: int, traits: int, rounds: int = 2) -> None:
         super().__init__()
-        self.piece = nn.Linear(traits + 2 * views, WIDTH)
+        self.single = nn.Linear(traits + 2 * views, WIDTH)
         self.pair = nn.Linear(views, WIDTH)
         self.context = nn.ModuleList(nn.Linear(2 * views, WIDTH) for _ in range(rounds))
         self.mix = nn.ModuleList(perceptron(WIDTH, WIDTH) for _ in range(rounds + 1))
@@ -30,8 +30,8 @@ class PlaceNetwork(nn.Module):
         even = others / (others.sum(1, keepdim=True) + 1e-3)
         mean = (even[..., None] * views).sum(1)
         spread = ((even[..., None] * (views - mean[:, None]).square()).sum(1) + 1e-4).sqrt()
-        piece = self.piece(torch.cat([traits, mean, 4 * spread], 1))
-        hidden = self.pair(4 * views - 2) + piece[:, None] + piece
+        single = self.single(torch.cat([traits, mean, 4 * spread], 1))
+        hidden = self.pair(4 * views - 2) + single[:, None] + single
         verdicts: list[Tensor] = []
         for index, (mix, judge) in enumerate(zip(self.mix, self.judge, strict=True)):
             if index:

@@ -27,7 +27,7 @@ class Spatial(NamedTuple):
     components: Indices
     """Each subsegment's component in the spatial mixture."""
     shares: NDArray[np.uint8]
-    """See `SoundField.shares`, times SHARE_SCALE. The last is nobody's: the background and the echoes."""
+    """See `SoundField.shares`, times SHARE_SCALE. The last is the background's and echoes'."""
     amounts: Halves
 
 

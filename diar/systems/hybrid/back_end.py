@@ -53,7 +53,7 @@ def assign(
 def match(
     speakers: Clusters, calibration: Calibration, scorer: Scorer, limits: SpeakerLimits, bias: float
 ) -> Indices:
-    """Join several sections' speakers. Those who never shared a section are known by voice alone."""
+    """Join several sections' speakers. Those who never shared a section go by voice alone."""
     labels = np.arange(len(speakers.seconds))
     while labels.max() + 1 > limits.minimum:
         clusters = speakers.pooled(one_hot(labels))

@@ -78,7 +78,7 @@ def span_of_step(spans: Spans, steps: int) -> NDArray[np.intp]:
 
 
 def local_membership(segmentation: Segmentation, spans: Spans) -> Floats:
-    """(windows, 3, spans): the fraction of each span that a window gives each local speaker alone."""
+    """(windows, 3, spans): the share of each span in which each local speaker talks alone."""
     windows, length, _ = segmentation.classes.shape
     talk = np.zeros((windows, length + 1, 3), np.float32)
     np.cumsum(segmentation.classes[..., 1:4], axis=1, out=talk[:, 1:])
