@@ -8,6 +8,7 @@ A tenth of the longer voices are left out, for local/fit_back_end.py. Progress i
 and the same command goes on from there, also with other --steps.
 """
 
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -19,14 +20,17 @@ from diar.command.options import Parser, run
 from diar.frontend.fbank import BANDS
 from local.simulation.voices import read_channels, read_mono, read_tape, reader_files
 from local.training.fitting import export, fit
-from local.training.voice_batches import VoiceBatches
+from local.training.voice_batches import SPEEDS, VoiceBatches
 from local.training.voice_network import DIMENSION, VoiceNetwork
 from local.training.voice_pool import readers_in
 
 CROP_FRAMES = (80, 120, 160)
-SCALE, MARGIN, PAIR_SCALE = 30, 0.2, 12
+SCALE, MARGIN = 30, 0.2
 PAIRS_ONLY = 0.1
 """The first share of the steps, in which the centres only follow the embeddings."""
+EASY = 0.314
+"""The first share, in which a batch's speakers are drawn at random. Then they are neighbours."""
+EASY_PAIR_SCALE, PAIR_SCALE, EASY_PITCH_SHARE = 12, 24, 0.4
 
 
 class Classifier(nn.Module):
@@ -39,7 +43,8 @@ class Classifier(nn.Module):
         """The loss of a batch whose halves hold the same speakers."""
         vectors = functional.normalize(self.network(feats).float())
         first, second = vectors.chunk(2)
-        pairs, partners = PAIR_SCALE * (first @ second.T).float(), torch.arange(len(first))
+        scale = EASY_PAIR_SCALE if progress < EASY else PAIR_SCALE
+        pairs, partners = scale * (first @ second.T).float(), torch.arange(len(first))
         paired = functional.cross_entropy(
             torch.cat([pairs, pairs.T]), partners.repeat(2).to(pairs.device)
         )
@@ -56,17 +61,18 @@ class Classifier(nn.Module):
 
 def main() -> None:
     parser = Parser(__doc__)
-    parser.add_option("steps", 13000, "updates")
+    parser.add_option("steps", 14000, "updates")
     parser.add_option("batch", 96, "crops per update")
     parser.add_option("device", "cpu", "where torch trains", choices=("cpu", "cuda"))
     parser.add_option("bfloat16", True, "faster on GPUs and the newest CPUs, far slower on others")
     parser.add_option("rooms", None, "a folder of measured impulse responses", type=Path)
     parser.add_option("noise", None, "a folder of noise recordings", type=Path)
-    parser.add_argument("voices", type=Path, nargs="+", help="folders with a folder per reader")
+    parser.add_argument("voices", type=Path, nargs="+", help="folders with a folder per reader; name one again to draw from it more often")
     parser.add_argument("out", type=Path, help="the ONNX file to write")
     args = parser.parse_args()
     torch.manual_seed(0)
-    tapes = [read_tape(reader) for reader in readers_in(args.voices, held_out=False)]
+    readers = Counter(readers_in(args.voices, held_out=False))
+    tapes, weights = list(map(read_tape, readers)), np.repeat([*readers.values()], len(SPEEDS))
     rooms, noises = (reader_files(each) if each else [] for each in (args.rooms, args.noise))
     responses = [ear for path in rooms for ear in read_channels(path)]
     source = VoiceBatches(tapes, responses, [read_mono(path) for path in noises])
@@ -76,8 +82,15 @@ def main() -> None:
 
     def loss(step: int) -> Tensor:
         rng = np.random.default_rng(step)
-        batch = source.draw(args.batch, rng.choice(CROP_FRAMES), rng)
-        feats, speakers = (torch.from_numpy(part).to(args.device) for part in batch)
+        frames, half = rng.choice(CROP_FRAMES), args.batch // 2
+        if step / args.steps < EASY:
+            voices, options = source.any_voices(half, rng), [EASY_PITCH_SHARE]
+        else:
+            centres = functional.normalize(classifier.centres.data).cpu().numpy()
+            voices, options = source.similar_voices(half, centres, weights, rng), []
+        voices = np.tile(voices, 2)
+        clips = np.stack([source.clip(voice, frames, rng, *options) for voice in voices])
+        feats, speakers = (torch.from_numpy(part).to(args.device) for part in (clips, voices))
         with torch.autocast(args.device, torch.bfloat16, args.bfloat16):
             return classifier(feats, speakers, step / args.steps)
 

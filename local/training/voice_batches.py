@@ -23,6 +23,7 @@ FFT_SIZE = 32768
 LEAD = 3200
 """Samples before a clip whose echoes reach into it."""
 RESPONSES = 3000
+GROUP, NEIGHBOURS = 8, 150
 ENVELOPE_ORDER = 28
 """Cepstra below this order are the vocal tract, and those above it the harmonics."""
 TYPICAL_SECONDS = 30
@@ -110,13 +111,13 @@ class VoiceBatches:
             return channels.mp3(heard, rng)
         return np.tanh(heard / 2) if channel < 0.16 else heard
 
-    def clip(self, voice: int, frames: int, rng: Generator) -> Floats:
+    def clip(self, voice: int, frames: int, rng: Generator, pitch_share: float = 0.1) -> Floats:
         """(frames, bands), without their mean. Readers keep one pace and pitch; talkers do not."""
         hop = round(FRAME_HOP * rng.uniform(0.86, 1.14))
         heard = 0.03 * self._heard(voice, (frames - 1) * hop + fbank.WINDOW, rng)
         spectra = fbank.frame_spectra(sliding_window_view(heard, fbank.WINDOW)[::hop])
         power = spectra.real**2 + spectra.imag**2 + fbank.FLOOR
-        if rng.random() < 0.4:
+        if rng.random() < pitch_share:
             power = np.exp(np.log(power) @ pitch_shift(int(rng.integers(-12, 16))))
         features = np.log(power @ fbank.MEL_WEIGHTS + fbank.FLOOR)
         features -= features.mean(axis=0)
@@ -125,7 +126,18 @@ class VoiceBatches:
             features[:, first : first + rng.integers(1, 9)] = 0
         return features
 
-    def draw(self, count: int, frames: int, rng: Generator) -> tuple[Floats, NDArray[np.int64]]:
-        """(count, frames, bands) filterbanks, and their speakers, the same in both halves."""
-        voices = np.tile(rng.choice(len(self.voices), count // 2, False, self.shares), 2)
-        return np.stack([self.clip(voice, frames, rng) for voice in voices]), voices
+    def any_voices(self, count: int, rng: Generator) -> NDArray[np.int64]:
+        return rng.choice(len(self.voices), count, False, self.shares)
+
+    def similar_voices(
+        self, count: int, centres: Floats, weights: Floats, rng: Generator
+    ) -> NDArray[np.int64]:
+        """Groups of neighbours among the unit `centres`, who cannot be told apart by sex or corpus."""
+        shares = self.shares * weights / (self.shares @ weights)
+        anchors = rng.choice(len(shares), -(-count // GROUP), False, shares)
+        chosen = np.empty(0, np.int64)
+        for cosines in centres[anchors] @ centres.T:
+            cosines[chosen] = -1
+            near = np.argsort(-cosines)[:NEIGHBOURS]
+            chosen = np.append(chosen, rng.choice(near, GROUP, False, shares[near] / shares[near].sum()))
+        return chosen[:count]
