@@ -67,7 +67,12 @@ def main() -> None:
     parser.add_option("bfloat16", True, "faster on GPUs and the newest CPUs, far slower on others")
     parser.add_option("rooms", None, "a folder of measured impulse responses", type=Path)
     parser.add_option("noise", None, "a folder of noise recordings", type=Path)
-    parser.add_argument("voices", type=Path, nargs="+", help="folders with a folder per reader; name one again to draw from it more often")
+    parser.add_argument(
+        "voices",
+        type=Path,
+        nargs="+",
+        help="folders with a folder per reader; name one again to draw from it more often",
+    )
     parser.add_argument("out", type=Path, help="the ONNX file to write")
     args = parser.parse_args()
     torch.manual_seed(0)

@@ -106,12 +106,12 @@ def merge_choices(example: Example, scorer: LinearScorer) -> Iterator[Choices]:
     labels = first_clusters(evidence, scorer)
     while labels.max():
         members = one_hot(labels)
-        clusters, speakers = evidence.subsegments.pooled(members), members.T @ example.truth
-        features = scoring.merge_features(clusters, evidence.calibration)
-        offered, speaker = candidates(clusters), speakers.argmax(axis=1)
+        talk, speakers = evidence.subsegments.seconds @ members, members.T @ example.truth
+        features = scoring.merge_features(evidence, members)
+        offered, speaker = candidates(talk), speakers.argmax(axis=1)
         right = offered & (speaker[:, None] == speaker)
         # The last merges decide the result, and larger clusters more of it.
-        weight = np.sqrt(clusters.seconds) / (1 + right.any(axis=1).sum()) ** 2
+        weight = np.sqrt(talk) / (1 + right.any(axis=1).sum()) ** 2
         yield or_none(Choices(features, offered, right, weight * offered.any(axis=1)))
         if not right.any():
             return
@@ -127,7 +127,7 @@ def match_choices(example: Example) -> Iterator[Choices]:
     later = np.arange(len(labels)) >= len(labels) / 2
     names, parts = np.unique(2 * labels + later, return_inverse=True)
     clusters = evidence.subsegments.pooled(one_hot(parts))
-    features = scoring.merge_features(clusters, evidence.calibration)
+    features = scoring.match_features(clusters, evidence.calibration)
     offered = names[:, None] % 2 != names % 2
     same = names[:, None] // 2 == names // 2
     weight = np.sqrt(clusters.seconds)

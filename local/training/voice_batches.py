@@ -139,5 +139,7 @@ class VoiceBatches:
         for cosines in centres[anchors] @ centres.T:
             cosines[chosen] = -1
             near = np.argsort(-cosines)[:NEIGHBOURS]
-            chosen = np.append(chosen, rng.choice(near, GROUP, False, shares[near] / shares[near].sum()))
+            chosen = np.append(
+                chosen, rng.choice(near, GROUP, False, shares[near] / shares[near].sum())
+            )
         return chosen[:count]

@@ -13,6 +13,9 @@ from diar.systems.hybrid.evidence import Clusters, gather_evidence, side_by_side
 from diar.systems.hybrid.scoring import Scorer
 from diar.turns import ANY_NUMBER, SpeakerLimits
 
+TOLD_APART = 4
+"""Log-odds against joining two speakers of one section, where there was more to go by."""
+
 
 class Assignment(NamedTuple):
     """Of one section."""
@@ -53,16 +56,12 @@ def assign(
 def match(
     speakers: Clusters, calibration: Calibration, scorer: Scorer, limits: SpeakerLimits, bias: float
 ) -> Indices:
-    """Join several sections' speakers. Those who never shared a section go by voice alone."""
+    """Join several sections' speakers, by voice alone: over an hour, people change seats."""
     labels = np.arange(len(speakers.seconds))
     while labels.max() + 1 > limits.minimum:
         clusters = speakers.pooled(one_hot(labels))
-        scores = np.where(
-            clusters.pairs.weight > 0,
-            scorer.merges(clusters, calibration),
-            scorer.matches(clusters, calibration),
-        )
-        merge = best_merge(clusters, scores)
+        scores = scorer.matches(clusters, calibration) - TOLD_APART * (clusters.pairs.weight > 0)
+        merge = best_merge(clusters.seconds, scores)
         if not merge.is_due(len(scores), limits, bias):
             break
         labels = merge.applied(labels)

@@ -7,7 +7,7 @@ import numpy as np
 from diar.audio import Floats
 from diar.models.linkage import ward_clusters
 from diar.neural.vectors import Indices, one_hot, softmax
-from diar.systems.hybrid.evidence import Clusters, Evidence
+from diar.systems.hybrid.evidence import Evidence
 from diar.systems.hybrid.scoring import Scorer
 from diar.turns import SpeakerLimits
 
@@ -35,8 +35,8 @@ def renumbered(labels: Indices) -> Indices:
 def cluster(evidence: Evidence, scorer: Scorer, limits: SpeakerLimits, bias: float = 0) -> Indices:
     labels = first_clusters(evidence, scorer, limits.minimum)
     while (count := labels.max() + 1) > limits.minimum:
-        clusters = evidence.subsegments.pooled(one_hot(labels))
-        merge = best_merge(clusters, scorer.merges(clusters, evidence.calibration))
+        members = one_hot(labels)
+        merge = best_merge(evidence.subsegments.seconds @ members, scorer.merges(evidence, members))
         if not merge.is_due(count, limits, bias):
             break
         labels = resegment(evidence, merge.applied(labels), scorer, limits.minimum)
@@ -49,18 +49,18 @@ def first_clusters(evidence: Evidence, scorer: Scorer, fewest: int = 1) -> Indic
     return resegment(evidence, labels, scorer, fewest)
 
 
-def candidates(clusters: Clusters) -> np.ndarray:
+def candidates(talk: Floats) -> np.ndarray:
     """(clusters, clusters): whether the column has talked longer than the row."""
-    rank = np.argsort(np.argsort(clusters.seconds, kind="stable"))
+    rank = np.argsort(np.argsort(talk, kind="stable"))
     return rank[:, None] < rank
 
 
-def best_merge(clusters: Clusters, scores: Floats) -> Merge:
+def best_merge(talk: Floats, scores: Floats) -> Merge:
     """A cluster is a larger one's speaker or a new one, so the odds of all larger ones add up.
 
     Missed overlap and noise thus dissolve, though they resemble nobody in particular.
     """
-    scores = np.where(candidates(clusters), scores, -np.inf)
+    scores = np.where(candidates(talk), scores, -np.inf)
     known = np.logaddexp.reduce(scores, axis=1)
     smaller = int(known.argmax())
     return Merge(float(known[smaller]), smaller, int(scores[smaller].argmax()))

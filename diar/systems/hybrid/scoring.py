@@ -32,7 +32,7 @@ class Scorer(Protocol):
     def continuations(self, evidence: Evidence) -> Floats:
         """(subsegments - 1,): what it adds that the next subsegment has the same speaker."""
 
-    def merges(self, clusters: Clusters, calibration: Calibration) -> Floats:
+    def merges(self, evidence: Evidence, members: Floats) -> Floats:
         """(clusters, clusters): that the row is the column's speaker, against a new speaker."""
 
     def matches(self, clusters: Clusters, calibration: Calibration) -> Floats:
@@ -57,11 +57,11 @@ class LinearScorer(NamedTuple):
     def continuations(self, evidence: Evidence) -> Floats:
         return weighted(continuation_features(evidence), self.continuation)
 
-    def merges(self, clusters: Clusters, calibration: Calibration) -> Floats:
-        return weighted(merge_features(clusters, calibration), self.merge)
+    def merges(self, evidence: Evidence, members: Floats) -> Floats:
+        return weighted(merge_features(evidence, members), self.merge)
 
     def matches(self, clusters: Clusters, calibration: Calibration) -> Floats:
-        return weighted(merge_features(clusters, calibration), self.match)
+        return weighted(match_features(clusters, calibration), self.match)
 
 
 def weighted(features: Features, weights: Weights) -> Floats:
@@ -127,8 +127,8 @@ def continuation_features(evidence: Evidence) -> Features:
     }
 
 
-def merge_features(clusters: Clusters, calibration: Calibration) -> Features:
-    seconds, signal, pairs = clusters.seconds, clusters.signal, clusters.pairs
+def match_features(clusters: Clusters, calibration: Calibration) -> Features:
+    seconds, signal = clusters.seconds, clusters.signal
     products = clusters.embeddings @ clusters.embeddings.T
     inner = products.diagonal() - clusters.embedding_squares
     inner_weight = np.maximum(signal**2 - clusters.signal_squares, 0)
@@ -139,12 +139,6 @@ def merge_features(clusters: Clusters, calibration: Calibration) -> Features:
     gap = ((1 - between / np.sqrt(np.outer(within, within))) / strangers).clip(0, 1.5)
     harmonic = 1 / (1 / seconds[:, None] + 1 / seconds)
     sure = harmonic / (harmonic + 3 * noise_seconds(calibration))
-    agreement = clusters.agreement.sum() / seconds.sum()
-    place = pairs.place / (pairs.weight + 0.5)
-    near_place = pairs.near_place / (pairs.near_weight + 5)
-    own_place = place.diagonal()
-    place_gap = (own_place[:, None] + own_place) / 2 - place
-    met = pairs.joined + pairs.parted
     row = np.ones_like(gap)
     return {
         "bias": row,
@@ -154,22 +148,67 @@ def merge_features(clusters: Clusters, calibration: Calibration) -> Features:
         "sure gap": sure * gap,
         "sure log gap": sure * np.log(gap + 0.1),
         "absolute gap": (1 - between / ENDLESS_COSINE) / strangers,
+        "coherence": row * np.log(within / usual)[:, None],
+    }
+
+
+def separation(evidence: Evidence, members: Floats) -> tuple[Floats, Floats]:
+    """(clusters, clusters): d', the distance between two means in deviations along their axis."""
+    each = evidence.subsegments
+    weights, vectors = members * each.seconds[:, None], unit(each.embeddings)
+    talk = weights.sum(axis=0)
+    sums = weights.T @ vectors
+    own = (vectors @ sums.T - weights) / np.maximum(talk - weights, 1e-3)
+    company = members @ members.sum(axis=0) > 1
+    usual = (each.seconds * company) @ (own * members).sum(axis=1) / (each.seconds @ company + 1e-3)
+    own = np.where(members * ~company[:, None], usual, own)
+    means = weights.T @ own / talk[:, None]
+    distance = np.maximum(means.diagonal()[:, None] + means.diagonal() - means - means.T, 0)
+    errors = own - members @ means
+    scatter = weights.T @ ((errors * members).sum(axis=1, keepdims=True) - errors) ** 2
+    prior = evidence.calibration.variance * distance * 0.5
+    variance = (scatter + scatter.T + 4 * prior) / (talk[:, None] + talk + 4)
+    return distance / np.sqrt(variance + 1e-6), distance / (1 - usual + 1e-3)
+
+
+def merge_features(evidence: Evidence, members: Floats) -> Features:
+    clusters, calibration = evidence.subsegments.pooled(members), evidence.calibration
+    seconds, pairs = clusters.seconds, clusters.pairs
+    agreement = clusters.agreement.sum() / seconds.sum()
+    place = pairs.place / (pairs.weight + 0.5)
+    near_place = pairs.near_place / (pairs.near_weight + 5)
+    own_place = place.diagonal()
+    place_gap = (own_place[:, None] + own_place) / 2 - place
+    met = pairs.joined + pairs.parted
+    row = np.ones_like(place)
+    voice = match_features(clusters, calibration)
+    d, relative = separation(evidence, members)
+    d = np.log(0.5 + d * calibration.variance**0.5 / (calibration.same - calibration.different))
+    rate = np.log((pairs.joined + 0.5) / (pairs.near_weight + 20))
+    own_rate = np.log((pairs.joined.trace() + 0.5) / (pairs.near_weight.trace() + 20))
+    return voice | {
+        "d": d,
+        "sure d": voice["sure"] * d,
+        "relative": np.log(0.2 + relative),
         "joined": np.log1p(pairs.joined),
         "parted": np.log1p(pairs.parted),
         "link balance": (pairs.joined - pairs.parted) / (met + 2),
+        "join rate": rate - own_rate,
         "nearness": np.log1p(pairs.near_weight / 10),
         "same place": agreement * np.maximum(place, 0),
         "other place": agreement * np.minimum(place, 0),
         "near same place": agreement * np.maximum(near_place, 0),
         "near other place": agreement * np.minimum(near_place, 0),
+        "near place": near_place,
+        "agreed place": agreement * near_place,
         "place gap": agreement * place_gap,
         "raw place": place,
         "agreement": row * agreement,
         "talk": row * np.log(seconds)[:, None],
         "other's talk": row * np.log(seconds),
-        "total talk": row * np.log(seconds.sum()),
+        "share": row * np.log(seconds / seconds.sum())[:, None],
+        "other's share": row * np.log(seconds / seconds.sum()),
         "lone": row / clusters.count[:, None],
         "length": row * np.log(seconds / clusters.count)[:, None],
-        "coherence": row * np.log(within / usual)[:, None],
         "clusters": row * np.log(len(seconds)),
     }
