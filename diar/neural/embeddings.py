@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from diar.audio import Audio, Floats
 from diar.frames import FRAME_HOP
 from diar.frontend import fbank
 from diar.frontend.blocks import map_blocks
 from diar.neural.network import VoiceModel
-from diar.neural.vectors import unit
+from diar.neural.vectors import Indices, sigmoid, unit
 
 FEWEST_FRAMES = 40
 MARGIN = (fbank.WINDOW - FRAME_HOP) // 2
 AT_ONCE = 16
+COSINES = np.cos(np.pi / fbank.BANDS * np.outer(np.arange(fbank.BANDS) + 0.5, np.arange(1, 40)))
 
 
 def fit_length(features: Floats, model: VoiceModel) -> Floats:
@@ -30,11 +30,20 @@ def embed(filterbanks: Sequence[Floats], model: VoiceModel) -> Floats:
     return unit(np.array([model(fit_length(each, model)[None]).ravel() for each in filterbanks]))
 
 
-def extract_embeddings(beam: Audio, spans: NDArray[np.intp], model: VoiceModel) -> Floats:
-    """For each row of (first sample, one past the last)."""
+def mean_cepstrum(filterbank: Floats) -> Floats:
+    """Over the louder frames, since the others are the room's."""
+    level = filterbank.mean(axis=1)
+    loud = sigmoid(2 * (level - level.mean()))
+    return loud @ filterbank @ COSINES * (2 / fbank.BANDS) ** 0.5 / loud.sum()
 
-    def extract(first: int, stop: int) -> Floats:
+
+def describe_spans(beam: Audio, spans: Indices, model: VoiceModel) -> tuple[Floats, Floats]:
+    """The embedding and the mean cepstrum of each row of (first sample, one past the last)."""
+
+    def describe(first: int, stop: int) -> tuple[Floats, Floats]:
         heard = (beam.read(a - MARGIN, b + MARGIN)[0] for a, b in spans[first:stop].tolist())
-        return embed([fbank.fbank(samples, model.window) for samples in heard], model)
+        filterbanks = [fbank.fbank(samples, model.window) for samples in heard]
+        return embed(filterbanks, model), np.array(list(map(mean_cepstrum, filterbanks)))
 
-    return np.concatenate(map_blocks(extract, len(spans), AT_ONCE), dtype=np.float32)
+    embeddings, cepstra = zip(*map_blocks(describe, len(spans), AT_ONCE), strict=True)
+    return np.concatenate(embeddings, dtype="f4"), np.concatenate(cepstra, dtype="f4")

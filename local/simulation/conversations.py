@@ -28,13 +28,15 @@ SETTINGS = {
     "telephone": 0.08,
     "music": 0.05,
     "distant": 0.2,
-    "room": 0.27,
-    "measured": 0.12,
+    "room": 0.2,
+    "huddled": 0.1,
+    "measured": 0.09,
     "turned": 0.05,
     "loudspeaker": 0.06,
     "inline": 0.05,
 }
-"""Shares. In the last three an array is turned midway, or people share a place or a direction."""
+"""Shares. People may sit shoulder to shoulder, or share a place or a direction. An array may be
+turned midway."""
 
 Poses = Callable[[float], Sequence[Floats]]
 """The (microphones, taps) responses among which a source moves at a time."""
@@ -133,7 +135,10 @@ def _draw_places(
     if setting == "inline":
         nearer = np.linspace(1, 0.45, min(sources - 1, 3))[:, None]
         seats[: len(nearer)] = middle[:2] + nearer * (seats[0] - middle[:2])
-    count = int(rng.choice([1, 3, 3]))
+    if setting == "huddled":
+        angles = rng.uniform(0, 2 * np.pi) + rng.permutation(sources) * rng.uniform(0.1, 0.4)
+        seats = middle[:2] + rng.uniform(0.7, 1.1) * np.c_[np.cos(angles), np.sin(angles)]
+    count = 1 if setting == "huddled" else int(rng.choice([1, 3, 3]))
     poses = [room.poses(seat, rng, count=count) for seat in seats]
     places = [fixed(own) for own in poses]
     change = rng.uniform(0.2, 0.7) * seconds

@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import logsumexp
 
 from diar.audio import Floats
 from diar.neural.vectors import Indices, one_hot
 from diar.systems.hybrid import scoring
-from diar.systems.hybrid.clustering import Merge, candidates, first_clusters, renumbered, resegment
+from diar.systems.hybrid.clustering import best_merge, candidates, first_clusters, renumbered, resegment
 from diar.systems.hybrid.evidence import Evidence
 from diar.systems.hybrid.scoring import Features, LinearScorer, Weights
 
@@ -19,7 +18,6 @@ log = logging.getLogger(__name__)
 
 RIDGE = 2e-4
 PAIRS_EACH = 600
-BY_VOICE = ("bias", "sure", "sure gap", "gap")
 
 
 class Example(NamedTuple):
@@ -96,28 +94,28 @@ def assignment_choices(example: Example) -> Choices:
             after, ((0, 1), (0, 0))
         )
     has_company = members @ members.sum(axis=0) > 1
-    weight = example.evidence.subsegments.seconds * has_company
+    weight = example.evidence.seconds * has_company
     return Choices(features, np.ones(members.shape, bool), members > 0, weight)
 
 
 def merge_choices(example: Example, scorer: LinearScorer) -> Iterator[Choices]:
-    """The choices on the way to the true speakers, taking the right merge that scores best."""
+    """The choices on the way to the true speakers, taking the right merge that scores best.
+
+    Each cluster counts once in full: when it is merged, or at the end if it never is.
+    """
     evidence = example.evidence
     labels = first_clusters(evidence, scorer)
     while labels.max():
         members = one_hot(labels)
-        talk, speakers = evidence.subsegments.seconds @ members, members.T @ example.truth
-        features = scoring.merge_features(evidence, members)
-        offered, speaker = candidates(talk), speakers.argmax(axis=1)
-        right = offered & (speaker[:, None] == speaker)
-        # The last merges decide the result, and larger clusters more of it.
-        weight = np.sqrt(talk) / (1 + right.any(axis=1).sum()) ** 2
-        yield or_none(Choices(features, offered, right, weight * offered.any(axis=1)))
+        talk, speaker = evidence.seconds @ members, (members.T @ example.truth).argmax(axis=1)
+        features, offered = scoring.merge_features(evidence, members), candidates(talk)
+        right, weight = offered & (speaker[:, None] == speaker), np.sqrt(talk) * offered.any(axis=1)
         if not right.any():
+            yield or_none(Choices(features, offered, right, weight))
             return
-        scores = np.where(right, scoring.weighted(features, scorer.merge), -np.inf)
-        smaller = int(logsumexp(scores, axis=1).argmax())
-        merge = Merge(0, smaller, int(scores[smaller].argmax()))
+        merge = best_merge(talk, np.where(right, scoring.weighted(features, scorer.merge), -np.inf))
+        weight[np.arange(len(talk)) != merge.smaller] *= 0.1 / (1 + right.any(axis=1).sum())
+        yield or_none(Choices(features, offered, right, weight))
         labels = resegment(evidence, merge.applied(labels), scorer)
 
 
@@ -126,15 +124,12 @@ def match_choices(example: Example) -> Iterator[Choices]:
     labels, evidence = example.labels, example.evidence
     later = np.arange(len(labels)) >= len(labels) / 2
     names, parts = np.unique(2 * labels + later, return_inverse=True)
-    clusters = evidence.subsegments.pooled(one_hot(parts))
-    features = scoring.match_features(clusters, evidence.calibration)
-    offered = names[:, None] % 2 != names % 2
-    same = names[:, None] // 2 == names // 2
-    weight = np.sqrt(clusters.seconds)
-    voice = {name: features[name] for name in BY_VOICE}
+    voices = evidence.voices.pooled(one_hot(parts))
+    features = scoring.match_features(voices, evidence.calibration)
+    offered, same = names[:, None] % 2 != names % 2, names[:, None] // 2 == names // 2
     # Again without the true match, as when somebody new comes in.
     for kept, share in ((offered, 1), (offered & ~same, 0.3)):
-        yield or_none(Choices(voice, kept, same & kept, share * weight))
+        yield or_none(Choices(features, kept, same & kept, share * np.sqrt(voices.seconds)))
 
 
 def fit_scorer(examples: Sequence[Example], rounds: int = 2) -> LinearScorer:
@@ -146,7 +141,7 @@ def fit_scorer(examples: Sequence[Example], rounds: int = 2) -> LinearScorer:
         pair,
         {name: value for name, value in chain.items() if name not in following},
         {name.removeprefix("next "): value for name, value in following.items()},
-        {"gap": -1},
+        {"voice gap": -1, "separation": -4},
         fit_choices(choices for example in examples for choices in match_choices(example)),
     )
     for _ in range(rounds):

@@ -9,7 +9,7 @@ import numpy as np
 from diar.audio import Audio
 from diar.frames import FRAMES_PER_STEP, STEP, STEP_RATE, Mask, frame_count
 from diar.frontend.spatial import SoundField
-from diar.neural.embeddings import extract_embeddings
+from diar.neural.embeddings import describe_spans
 from diar.neural.network import Network, Networks
 from diar.neural.segmenter import Segmentation, segment, step_count
 from diar.systems.hybrid.analysis import Analysis, Section
@@ -71,6 +71,6 @@ def segment_sections(
 def complete(segmented: Segmented, microphones: Audio, beam: Audio, networks: Networks) -> Section:
     first, segmentation, subsegments, remnants, silent = segmented
     spans = (first + np.vstack([subsegments, remnants])) * STEP
-    embeddings = extract_embeddings(beam, spans, networks.voice)
+    embeddings, cepstra = describe_spans(beam, spans, networks.voice)
     spatial = analyse_space(segmented.field(microphones), subsegments, silent, networks.place)
-    return Section(first, segmentation, subsegments, remnants, embeddings, spatial)
+    return Section(first, segmentation, subsegments, remnants, embeddings, cepstra[: len(subsegments)], spatial)

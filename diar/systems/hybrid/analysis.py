@@ -42,6 +42,8 @@ class Section:
     """Overlapped speech, and other speech that is not fit to be clustered."""
     embeddings: Floats
     """Of the subsegments, then of the remnants."""
+    cepstra: Floats
+    """Each subsegment's mean."""
     spatial: Spatial
 
     @cached_property

@@ -9,8 +9,9 @@ from diar.neural.calibration import Calibration
 from diar.neural.vectors import Indices, one_hot
 from diar.systems.hybrid.analysis import Analysis
 from diar.systems.hybrid.clustering import best_merge, cluster, posteriors
-from diar.systems.hybrid.evidence import Clusters, gather_evidence, side_by_side
+from diar.systems.hybrid.evidence import gather_evidence
 from diar.systems.hybrid.scoring import Scorer
+from diar.systems.hybrid.voices import Voices
 from diar.turns import ANY_NUMBER, SpeakerLimits
 
 TOLD_APART = 4
@@ -30,37 +31,44 @@ def assign(
     analysis: Analysis, scorer: Scorer, limits: SpeakerLimits = ANY_NUMBER, merge_bias: float = 0
 ) -> list[Assignment]:
     """Sections join one at a time, so the cost grows in proportion to the recording."""
-    known: Clusters | None = None
+    known: Voices | None = None
+    sections = np.empty((0, len(analysis.sections)), np.float32)
     assignments: list[Assignment] = []
-    for section in analysis.sections:
+    for index, section in enumerate(analysis.sections):
         evidence = gather_evidence(section, analysis.calibration)
         labels = cluster(evidence, scorer, limits, merge_bias)
         own, members = posteriors(evidence, labels, scorer), one_hot(labels)
         # A cluster that only the user's count keeps alive still keeps its own subsegments.
         own = np.where((members @ own.max(axis=0) < 0.5)[:, None], members, own)
-        found = evidence.subsegments.pooled(members)
-        earlier = len(known.seconds) if known else 0
-        assignments.append(Assignment(own, earlier + np.arange(own.shape[1])))
+        assignments.append(Assignment(own, len(sections) + np.arange(own.shape[1])))
+        found = evidence.voices.pooled(members)
+        sections = np.pad(sections, ((0, own.shape[1]), (0, 0)))
+        sections[-own.shape[1] :, index] = 1
         if known is None:
             known = found
             continue
-        both = side_by_side(known, found)
-        last = section is analysis.sections[-1]
-        bounds = limits if last else SpeakerLimits(limits.minimum)
-        names = match(both, analysis.calibration, scorer, bounds, merge_bias)
+        both = Voices(*map(np.concatenate, zip(known, found, strict=True)))
+        bounds = limits if section is analysis.sections[-1] else SpeakerLimits(limits.minimum)
+        names = match(both, sections, analysis.calibration, scorer, bounds, merge_bias)
         assignments = [Assignment(own, names[speakers]) for own, speakers in assignments]
-        known = both.pooled(one_hot(names))
+        known, sections = both.pooled(one_hot(names)), one_hot(names).T @ sections
     return assignments
 
 
 def match(
-    speakers: Clusters, calibration: Calibration, scorer: Scorer, limits: SpeakerLimits, bias: float
+    voices: Voices,
+    sections: Floats,
+    calibration: Calibration,
+    scorer: Scorer,
+    limits: SpeakerLimits,
+    bias: float,
 ) -> Indices:
-    """Join several sections' speakers, by voice alone: over an hour, people change seats."""
-    labels = np.arange(len(speakers.seconds))
+    """Join the speakers of (speakers, sections), by voice: over an hour, people change seats."""
+    labels = np.arange(len(sections))
     while labels.max() + 1 > limits.minimum:
-        clusters = speakers.pooled(one_hot(labels))
-        scores = scorer.matches(clusters, calibration) - TOLD_APART * (clusters.pairs.weight > 0)
+        members = one_hot(labels)
+        clusters, present = voices.pooled(members), members.T @ sections
+        scores = scorer.matches(clusters, calibration) - TOLD_APART * (present @ present.T > 0)
         merge = best_merge(clusters.seconds, scores)
         if not merge.is_due(len(scores), limits, bias):
             break

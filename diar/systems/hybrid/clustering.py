@@ -36,7 +36,7 @@ def cluster(evidence: Evidence, scorer: Scorer, limits: SpeakerLimits, bias: flo
     labels = first_clusters(evidence, scorer, limits.minimum)
     while (count := labels.max() + 1) > limits.minimum:
         members = one_hot(labels)
-        merge = best_merge(evidence.subsegments.seconds @ members, scorer.merges(evidence, members))
+        merge = best_merge(evidence.seconds @ members, scorer.merges(evidence, members))
         if not merge.is_due(count, limits, bias):
             break
         labels = resegment(evidence, merge.applied(labels), scorer, limits.minimum)
@@ -44,7 +44,7 @@ def cluster(evidence: Evidence, scorer: Scorer, limits: SpeakerLimits, bias: flo
 
 
 def first_clusters(evidence: Evidence, scorer: Scorer, fewest: int = 1) -> Indices:
-    count = FEWEST_CLUSTERS + int(evidence.subsegments.seconds.sum() / CLUSTER_SECONDS)
+    count = FEWEST_CLUSTERS + int(evidence.seconds.sum() / CLUSTER_SECONDS)
     labels = ward_clusters(scorer.pairs(evidence), max(min(count, MOST_CLUSTERS), 2 * fewest))
     return resegment(evidence, labels, scorer, fewest)
 
