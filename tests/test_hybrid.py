@@ -1,14 +1,15 @@
-"""The hybrid on the demo meeting and on real excerpts, and the loading of its models."""
+"""The hybrid on the demo meeting, and on real talk."""
 
-import sys
+import subprocess
 
 import numpy as np
 import onnx
 import pytest
-from conftest import unavailable
-from onnx import TensorProto, helper, numpy_helper
-from recipe import ENVIRONMENT, shell, succeed
+from conftest import ROOT, unavailable
+from onnx import helper, numpy_helper
+from recipe import succeed
 
+import diar
 from diar.audio import SAMPLE_RATE, ArrayAudio
 from diar.errors import DiarError
 from diar.evaluate.der import pool, score
@@ -16,12 +17,17 @@ from diar.evaluate.protocol import LIA_PAPER
 from diar.frames import frame_count, mask_to_regions, regions_to_mask
 from diar.frontend.front_end import FrontEnd
 from diar.io.audio import microphone_files, open_audio
-from diar.io.networks import NetworkSettings, find_segmenter, load_networks
+from diar.io.networks import NetworkSettings, find_segmenter, load_back_end, load_networks
 from diar.io.rttm import read_rttm
+from diar.io.uem import read_uem
+from diar.io.voice_choice import SHIPPED
 from diar.sad.neural import detect
-from diar.systems.hybrid import HybridSettings, diarize, section
+from diar.systems.hybrid import analyser
+from diar.systems.hybrid.back_end import assign
+from diar.systems.hybrid.result import make_result
 from diar.turns import ANY_NUMBER, SpeakerLimits, Turn
 
+SETTINGS = NetworkSettings(voice_model="builtin")
 SECONDS = 96
 
 
@@ -31,7 +37,7 @@ def networks():
         find_segmenter()
     except DiarError as error:
         unavailable(str(error))
-    return load_networks(NetworkSettings())
+    return load_networks(SETTINGS)
 
 
 @pytest.fixture(scope="module")
@@ -52,9 +58,18 @@ def truth(corpus):
     return [turn._replace(end=min(turn.end, SECONDS)) for turn in turns if turn.start < SECONDS]
 
 
-def run(samples, networks, speech=None, limits=ANY_NUMBER):
+def result_of(analysis, limits=ANY_NUMBER):
+    scorer, network = load_back_end(SETTINGS)
+    return make_result(analysis, assign(analysis, scorer, limits), network, limits.minimum)
+
+
+def analysis_of(samples, networks, speech=None):
     front = FrontEnd(ArrayAudio(samples))
-    return diarize(front.microphones, front.raw(), networks, speech, limits, HybridSettings())
+    return analyser.analyse(front.microphones, front.raw(), networks, speech)
+
+
+def run(samples, networks, speech=None, limits=ANY_NUMBER):
+    return result_of(analysis_of(samples, networks, speech), limits).turns
 
 
 def speakers(turns):
@@ -74,10 +89,29 @@ def test_finds_the_speakers_and_their_overlap(samples, truth, networks, micropho
 
 
 def test_sections_keep_one_label_per_speaker(samples, truth, networks, monkeypatch):
-    monkeypatch.setattr(section, "LONGEST", 33 * 50)
-    turns = run(samples, networks)
+    monkeypatch.setattr(analyser, "LONGEST_SECTION", 33 * 50)
+    analysis = analysis_of(samples, networks)
+    turns = result_of(analysis).turns
+    assert (len(analysis.sections), speakers(turns)) == (3, 4)
+    assert score(truth, turns).der < 8
+    for count in (2, 6):
+        assert speakers(result_of(analysis, SpeakerLimits(count, count)).turns) == count
+
+
+def test_an_array_that_is_turned_midway_changes_nobody(samples, truth, networks):
+    half = SECONDS * SAMPLE_RATE // 2
+    turned = np.hstack([samples[:, :half], np.roll(samples[:, half:], 1, axis=0)])
+    turns = run(turned, networks)
     assert speakers(turns) == 4
     assert score(truth, turns).der < 8
+
+
+def test_people_on_one_loudspeaker_are_told_apart(samples, truth, networks):
+    heard = np.stack([np.roll(samples[0], delay) for delay in (0, 3, -2)])
+    heard += np.random.default_rng(0).normal(0, 0.03 * heard.std(), heard.shape).astype("f4")
+    turns = run(heard, networks)
+    assert speakers(turns) == 4
+    assert score(truth, turns).der < score(truth, run(samples[:1], networks)).der + 3
 
 
 @pytest.mark.parametrize("count", [1, 2, 7])
@@ -138,77 +172,89 @@ def test_neural_sad(samples, truth, networks):
     assert errors.percent(errors.miss + errors.false_alarm) < 3
 
 
+def scored(folder, audio, networks):
+    """The pooled errors of a labelled set, and how often the number of speakers is right."""
+    errors, right, uem = [], 0, read_uem(folder / "all.uem")
+    for name, reference in read_rttm(folder / "ref.rttm").items():
+        heard = open_audio([audio / f"{name}.flac"])
+        turns = run(heard.read(0, heard.samples), networks)
+        errors.append(score(reference, turns, uem[name]))
+        right += speakers(turns) == speakers(reference)
+    return pool(errors), right
+
+
 def test_real_excerpts(shared, networks):
-    folder = shared / "ami-excerpts"
-    errors = [
-        score(
-            turns, run(open_audio([folder / f"{name}.flac"]).read(0, 480000), networks), [(0, 30)]
-        )
-        for name, turns in read_rttm(folder / "ref.rttm").items()
-    ]
-    assert pool(errors).der < 36
+    assert scored(shared / "ami-excerpts", shared / "ami-excerpts", networks)[0].der < 36
 
 
-@pytest.fixture
-def small_voice_model(tmp_path):
-    """The WeSpeaker form at its simplest: the deviation of each band, projected."""
-    projection = np.random.default_rng(0).normal(size=(80, 16)).astype("f4")
-    graph = helper.make_graph(
-        [
-            helper.make_node("ReduceL2", ["feats"], ["spread"], axes=[1], keepdims=0),
-            helper.make_node("MatMul", ["spread", "projection"], ["embs"]),
-        ],
-        "small",
-        [helper.make_tensor_value_info("feats", TensorProto.FLOAT, ["B", "T", 80])],
-        [helper.make_tensor_value_info("embs", TensorProto.FLOAT, ["B", 16])],
-        [numpy_helper.from_array(projection, "projection")],
+def test_real_talk(shared, networks):
+    errors, right = scored(shared / "real-talk", shared / "real-talk/audio", networks)
+    assert errors.der < 18
+    assert right >= 8
+
+
+def outside_model(path, scale):
+    """The shipped embedding, moved to another space and size. With scale 0 it is a constant."""
+    model, rng = onnx.load(SHIPPED / "voice.onnx"), np.random.default_rng(0)
+    output = model.graph.output.pop()
+    size = output.type.tensor_type.shape.dim[1].dim_value
+    arrays = {"mixing": scale * rng.normal(size=(size, 300)), "offset": rng.normal(0, 60, 300)}
+    model.graph.initializer.extend(
+        numpy_helper.from_array(values.astype("f4"), name) for name, values in arrays.items()
     )
-    path = tmp_path / "small voice.onnx"
-    onnx.save(
-        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), path
-    )
+    model.graph.node.append(helper.make_node("Gemm", [output.name, *arrays], ["outside"]))
+    model.graph.output.append(helper.make_tensor_value_info("outside", 1, ["B", 300]))
+    onnx.save(model, path)
     return path
 
 
-def test_an_outside_voice_model_is_calibrated_and_used(
-    corpus, networks, small_voice_model, tmp_path
+def test_an_outside_embedding_needs_no_threshold_and_does_the_work(
+    samples, truth, networks, tmp_path
 ):
-    succeed("local/prepare_data.py", corpus, tmp_path / "data")
-    option = ["--voice-model", small_voice_model]
-    *table, advice = succeed(
-        "local/calibrate_voice_model.py", *option, tmp_path / "data/mdm"
-    ).stdout.splitlines()
-    assert "wrong speaker" in table[0]
-    out = tmp_path / "out.rttm"
-    succeed("diarize", *option, *advice.split(), "-o", out, corpus / "audio/demo")
-    assert score(read_rttm(corpus / "ref.rttm")["demo"], read_rttm(out)["demo"]).der < 8
-    voice = load_networks(NetworkSettings(voice_model=str(small_voice_model))).voice
-    assert voice(np.ones((1, 50, 80), "f4")).shape == (1, 16)
+    """On one microphone, where nothing else can tell four people apart."""
+    model = outside_model(tmp_path / "outside.onnx", scale=1)
+    outside = load_networks(NetworkSettings(voice_model=str(model)))
+    analysis = analysis_of(samples[:1], outside)
+    result = result_of(analysis)
+    assert result.embeddings.shape == (4, 300)
+    assert score(truth, result.turns).der < 10
+
+    constant = outside_model(tmp_path / "constant.onnx", scale=0)
+    with pytest.raises(DiarError, match="the same embedding for every voice"):
+        diar.diarize(samples[0], SAMPLE_RATE, voice_model=str(constant))
+    for section in analysis.sections:
+        section.embeddings[:] = section.embeddings[0]
+    assert score(truth, result_of(analysis).turns).der > 30
 
 
-def test_without_the_hub_a_folder_supplies_the_segmenter(corpus, networks, tmp_path):
-    offline = {**ENVIRONMENT, "HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
-    audio = microphone_files(corpus / "audio/demo")[0]
-    refused = shell("diarize", audio, env=offline)
-    assert refused.returncode == 1
-    assert "pyannote-segmentation-3.0" in refused.stderr
-    assert "--model-dir" in refused.stderr
-    (tmp_path / "segmenter.onnx").write_bytes(find_segmenter().read_bytes())
-    program = (
-        "import sys, diar; turns = diar.diarize(sys.argv[1], model_dir=sys.argv[2]);"
-        "print(len(turns) > 10, 'torch' in sys.modules)"
-    )
-    assert (
-        succeed(sys.executable, "-c", program, audio, tmp_path, env=offline).stdout
-        == "True False\n"
-    )
+def test_the_first_releases_networks_still_serve(samples, truth, networks, tmp_path):
+    for name in ("voice.onnx", "place.onnx", "activity.onnx"):
+        command = ["git", "-C", ROOT, "show", f"c3e3601:diar/pretrained/{name}"]
+        shown = subprocess.run(command, capture_output=True, check=False)
+        if shown.returncode:
+            unavailable("needs the repository's history")
+        (tmp_path / name).write_bytes(shown.stdout)
+    turns = diar.diarize(samples, SAMPLE_RATE, model_dir=tmp_path)
+    assert speakers(turns) == 4
+    assert score(truth, turns).der < 8
 
 
-def test_unusable_models_are_named(networks, tmp_path):
-    with pytest.raises(DiarError, match=r"no segmenter\.onnx"):
-        load_networks(NetworkSettings(model_dir=tmp_path))
-    with pytest.raises(DiarError, match=r"models/absent\.onnx: no such voice model"):
-        load_networks(NetworkSettings(voice_model="models/absent.onnx"))
-    (tmp_path / "voice.onnx").write_text("not a model")
-    with pytest.raises(DiarError, match=r"voice\.onnx: not a usable model"):
-        load_networks(NetworkSettings(model_dir=tmp_path))
+@pytest.mark.slow
+def test_every_part_is_trained_by_its_command(shared, samples, truth, networks, tmp_path):
+    talk, models = tmp_path / "talk", tmp_path / "models"
+    voices = ["--voices", shared / "voices-dev", "--rooms", shared / "rooms/aachen-aula"]
+    turns = shared / "ami-references/dev"
+    succeed("local/make_conversations.py", turns, talk, "--conversations", "10", *voices)
+    assert len(read_rttm(talk / "ref.rttm")) == 10
+    succeed("local/fit_back_end.py", "--voice-model", "builtin", talk, models / "back_end.json")
+    found = diar.diarize(samples, SAMPLE_RATE, model_dir=models)
+    assert score(truth, found).der < 15
+
+    succeed("local/train_place_model.py", "--steps", "10", talk, models / "place.onnx")
+    options = ["--steps", "10", "--model-dir", models]
+    succeed("local/train_activity_model.py", *options, talk, models / "activity.onnx")
+    options = ["--steps", "4", "--batch", "16", "--bfloat16", "false"]
+    succeed("local/train_voice_model.py", *options, shared / "voices-train", tmp_path / "v.onnx")
+    assert onnx.load(tmp_path / "v.onnx").doc_string.startswith("4 updates")
+    barely_trained = diar.diarize(samples, SAMPLE_RATE, model_dir=models)
+    assert barely_trained and barely_trained != found

@@ -30,6 +30,11 @@ class Calibration(NamedTuple):
         return unit(embeddings - self.mean)
 
     @property
+    def separation(self) -> float:
+        """d': how many deviations lie between the cosines of one speaker and of two."""
+        return (self.same - self.different) / self.variance**0.5
+
+    @property
     def slope(self) -> float:
         """Of the log-likelihood ratio over the cosine, for two Gaussians of one variance."""
         return (self.same - self.different) / self.variance

@@ -10,7 +10,13 @@ from scipy.optimize import minimize
 from diar.audio import Floats
 from diar.neural.vectors import Indices, one_hot
 from diar.systems.hybrid import scoring
-from diar.systems.hybrid.clustering import best_merge, candidates, first_clusters, renumbered, resegment
+from diar.systems.hybrid.clustering import (
+    best_merge,
+    candidates,
+    first_clusters,
+    renumbered,
+    resegment,
+)
 from diar.systems.hybrid.evidence import Evidence
 from diar.systems.hybrid.scoring import Features, LinearScorer, Weights
 
@@ -141,7 +147,7 @@ def fit_scorer(examples: Sequence[Example], rounds: int = 2) -> LinearScorer:
         pair,
         {name: value for name, value in chain.items() if name not in following},
         {name.removeprefix("next "): value for name, value in following.items()},
-        {"voice gap": -1, "separation": -4},
+        {"voice gap": -1, "separation": -2},
         fit_choices(choices for example in examples for choices in match_choices(example)),
     )
     for _ in range(rounds):

@@ -59,8 +59,8 @@ class VoiceBatches:
             for pole in rng.uniform(0, 0.99, 200)
         ]
         babble = [
-            sum(excerpt(tapes[who], 4 * SAMPLE_RATE, rng) for who in rng.choice(len(tapes), count))
-            for count in rng.integers(3, 8, 200)
+            np.sum([excerpt(tapes[who], 4 * SAMPLE_RATE, rng) for who in crowd], axis=0)
+            for crowd in (rng.choice(len(tapes), count) for count in rng.integers(3, 8, 200))
         ]
         recorded = [
             channels.equalised(soxr.resample(piece, rng.uniform(0.7, 1.4), 1), 3, rng)
@@ -69,7 +69,7 @@ class VoiceBatches:
             if piece.any()
         ]
         tunes = [channels.music(4, rng) for _ in range(100)]
-        self.noises = [at_level(np.asarray(n)) for n in (*hums, *babble, *recorded * 2, *tunes)]
+        self.noises = [at_level(noise) for noise in (*hums, *babble, *recorded * 2, *tunes)]
 
     @staticmethod
     def _response(measured: Sequence[Floats], rng: Generator) -> NDArray[np.complex64]:

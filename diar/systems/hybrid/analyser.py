@@ -73,4 +73,6 @@ def complete(segmented: Segmented, microphones: Audio, beam: Audio, networks: Ne
     spans = (first + np.vstack([subsegments, remnants])) * STEP
     embeddings, cepstra = describe_spans(beam, spans, networks.voice)
     spatial = analyse_space(segmented.field(microphones), subsegments, silent, networks.place)
-    return Section(first, segmentation, subsegments, remnants, embeddings, cepstra[: len(subsegments)], spatial)
+    return Section(
+        first, segmentation, subsegments, remnants, embeddings, cepstra[: len(subsegments)], spatial
+    )

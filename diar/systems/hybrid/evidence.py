@@ -26,10 +26,11 @@ class Evidence(NamedTuple):
     """Of the embeddings."""
     spectra: Floats
     """Cosines of the mean spectra, to which embeddings are blind."""
+    spectrum_agreement: float
+    """See `agreement`."""
     place: Floats
     """Log-likelihood ratios for one place: 0 with one microphone."""
-    agreement: float
-    """See `place_agreement`."""
+    place_agreement: float
     joined: Floats
     """0 to 1: the segmenter hears one speaker in both."""
     parted: Floats
@@ -54,9 +55,12 @@ def gather_evidence(section: Section, calibration: Calibration) -> Evidence:
     cosines = vectors @ vectors.T
     joined, parted = links(section.membership)
     linked = np.argwhere(np.triu(joined - parted) > SURE_LINK)
-    spectra = unit(whitened(section.cepstra, seconds, linked))
+    cepstra = unit(whitened(section.cepstra, seconds, linked))
+    spectra = cepstra @ cepstra.T
     weights = np.outer(seconds, seconds) * (1 - np.eye(len(seconds), dtype=np.float32))
-    near_weights = weights / (1 + ((times[:, None] - times) / NEAR_SECONDS) ** 2)
+    near_weights = (weights / (1 + ((times[:, None] - times) / NEAR_SECONDS) ** 2)).astype("f4")
+    # Two subsegments of one turn are alike in everything, which would pass for agreement.
+    unlinked = near_weights * (joined + parted < 0.1)
     place = np.zeros_like(weights)
     if section.spatial.microphones > 1:
         place += section.spatial.place_llrs
@@ -64,9 +68,10 @@ def gather_evidence(section: Section, calibration: Calibration) -> Evidence:
         calibration,
         voices_of(vectors, seconds, calibration),
         cosines,
-        spectra @ spectra.T,
+        spectra,
+        agreement(cosines, spectra, unlinked),
         place,
-        place_agreement(cosines, place, near_weights * (joined + parted < 0.1)),
+        agreement(cosines, place, unlinked),
         joined,
         parted,
         linked,
@@ -76,12 +81,15 @@ def gather_evidence(section: Section, calibration: Calibration) -> Evidence:
     )
 
 
-def place_agreement(cosines: Floats, place: Floats, weights: Floats) -> float:
-    """The correlation of voice and place over pairs: 0 for a useless or misleading array."""
+def agreement(cosines: Floats, other: Floats, weights: Floats) -> float:
+    """0 to 1: how well another cue correlates with voice, over the pairs of this recording.
+
+    It is 0 for a useless or misleading array, and for the spectra of one voice.
+    """
     total = weights.sum() + 1e-6
-    voice, place = (each - (weights * each).sum() / total for each in (cosines, place))
-    spread = np.sqrt((weights * voice**2).sum() * (weights * place**2).sum()) + 1e-6
-    return float(max((weights * voice * place).sum() / spread, 0) * total / (total + PRIOR_PAIRS))
+    voice, cue = (each - (weights * each).sum() / total for each in (cosines, other))
+    spread = np.sqrt((weights * voice**2).sum() * (weights * cue**2).sum()) + 1e-6
+    return float(max((weights * voice * cue).sum() / spread, 0) * total / (total + PRIOR_PAIRS))
 
 
 def whitened(vectors: Floats, seconds: Floats, linked: Indices) -> Floats:

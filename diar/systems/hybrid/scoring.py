@@ -11,6 +11,12 @@ from diar.systems.hybrid.evidence import Evidence
 from diar.systems.hybrid.separation import project
 from diar.systems.hybrid.voices import Voices, reliability, signal_share, voice_gaps
 
+INTERJECTION_SECONDS = 0.6
+"""Laughs and "mm"s resemble each other more than their speakers, so this much of each subsegment
+counts for nothing towards a new speaker."""
+WIDEST_GAP = 0.6
+"""Sounds that are further apart are no likelier to be two people than speech and a cough."""
+
 Features = dict[str, Floats]
 Weights = Mapping[str, float]
 
@@ -66,15 +72,14 @@ def weighted(features: Features, weights: Weights) -> Floats:
 def pair_features(evidence: Evidence) -> Features:
     calibration = evidence.calibration
     share = signal_share(evidence.seconds, calibration)
-    scale = np.outer(share, share) / signal_share(np.array(CLIP_SECONDS), calibration) ** 2
+    scale = np.outer(share, share) / signal_share(np.array(CLIP_SECONDS, "f4"), calibration) ** 2
     middle = (calibration.same + calibration.different) / 2
     return {
         "bias": np.ones_like(scale),
         "voice": calibration.slope * scale * (evidence.cosines - scale * middle),
-        "spectrum": evidence.spectra,
         "joined": evidence.joined,
         "parted": evidence.parted,
-        "agreed place": evidence.agreement * evidence.place,
+        "place": evidence.place_agreement**0.5 * evidence.place,
     }
 
 
@@ -91,14 +96,10 @@ def assignment_features(evidence: Evidence, members: Floats) -> Features:
     near = evidence.near_weights @ members
     place = (evidence.near_weights * evidence.place) @ members / (near + 0.1 * seconds)
     talk = np.maximum(weights.sum(axis=0) - weights, 0)
-    # Neighbours are left to the continuations.
-    apart = 1 - np.eye(len(members), k=1, dtype="f4") - np.eye(len(members), k=-1, dtype="f4")
     return {
         "voice": evidence.calibration.slope * share * to_centroids(evidence.cosines),
-        "spectrum": share * to_centroids(evidence.spectra),
-        "place": place,
-        "agreed place": evidence.agreement * place,
-        "links": ((evidence.joined - evidence.parted) * apart) @ members,
+        "spectrum": evidence.spectrum_agreement * share * to_centroids(evidence.spectra),
+        "place": evidence.place_agreement**0.5 * place,
         "talk": np.log(talk + 0.1),
         "nearby talk": np.log(near / seconds + 0.1),
     }
@@ -118,56 +119,63 @@ def match_features(voices: Voices, calibration: Calibration) -> Features:
 
 
 def merge_features(evidence: Evidence, members: Floats) -> Features:
-    calibration, voices = evidence.calibration, evidence.voices.pooled(members)
-
-    def pooled(matrix: Floats) -> Floats:
-        return members.T @ matrix @ members
-
-    def in_model_units(separation: Floats) -> Floats:
-        return np.log(0.5 + separation * calibration.variance**0.5 / spread)
-
-    spread = calibration.same - calibration.different
-    sure, gap = reliability(voices.seconds, calibration), voice_gaps(voices, calibration)
-    voice = project(evidence.cosines, evidence.seconds, members)
-    separation = in_model_units(voice.separation(calibration.variance))
-    linked = in_model_units(voice.linked_separation(calibration.variance, evidence.linked))
-    spectrum = project(evidence.spectra, evidence.seconds, members)
-    places = project(evidence.place, evidence.seconds, members)
-    near, weights = pooled(evidence.near_weights) + 1, pooled(evidence.weights) + 1
-    near_place = pooled(evidence.near_weights * evidence.place) / (near + 4)
-    # Nobody takes turns with themselves: one who has moved never meets their past.
-    mingling = np.minimum(near / weights * (weights.sum() / near.sum()), 1)
-    joined, parted = pooled(evidence.joined), pooled(evidence.parted)
-    row, share = np.ones_like(gap), np.log(voices.seconds / voices.seconds.sum())
-    agreement = evidence.agreement
+    talk = np.maximum(evidence.seconds - INTERJECTION_SECONDS, 0.05) @ members
+    ones = np.ones((len(talk), len(talk)), np.float32)
     return {
-        "bias": row,
-        "voice gap": np.log(gap + 0.1),
-        "separation": sure * separation,
-        "linked separation": sure * linked,
-        "share": row * share[:, None],
-        "other's share": row * share,
-        "links": (joined - parted) / (joined + parted + 2),
-        "parted": np.log1p(parted),
-        "joined": np.log1p(joined),
-        "place": near_place,
-        "agreed place": agreement * near_place,
-        "same place": agreement * np.maximum(near_place, 0),
-        "other place": np.minimum(near_place, 0),
-        "place gap": mingling * np.log1p(places.distances / 2),
-        "agreed place gap": agreement * mingling * np.log1p(places.distances / 2),
-        "place separation": mingling * np.log1p(places.separation(1)),
-        "agreed place separation": agreement * mingling * np.log1p(places.separation(1)),
-        "agreement": row * agreement,
-        "spectrum": sure * np.log(0.5 + spectrum.separation(0.04) / 3),
-        "reliability": sure,
-        "talk": row * np.log(voices.seconds)[:, None],
-        "length": row * np.log(voices.seconds / members.sum(axis=0))[:, None],
-        "clusters": row * np.log(len(gap)),
-        "mingling": mingling,
-        "mingled place": mingling * near_place,
-        "mingled agreed place": mingling * agreement * near_place,
-        "mingled other place": mingling * np.minimum(near_place, 0),
-        "encounters": np.log((joined + parted + 1) / (weights * (joined + parted).sum() / weights.sum() + 1)),
-        "multi": row * evidence.place.any(),
+        "bias": ones,
+        "share of talk": ones * np.log(talk / talk.sum())[:, None],
+        **_by_voice(evidence, members, talk),
+        **_by_segmenter(evidence, members),
+        **_by_place(evidence, members),
+    }
+
+
+def _by_voice(evidence: Evidence, members: Floats, talk: Floats) -> Features:
+    calibration = evidence.calibration
+    gap = voice_gaps(evidence.voices.pooled(members), calibration)
+    projection = project(evidence.cosines, evidence.seconds, members)
+
+    def reliable(separation: Floats) -> Floats:
+        return reliability(talk, calibration) * np.log(0.5 + separation / calibration.separation)
+
+    return {
+        "voice gap": np.log(np.minimum(gap, WIDEST_GAP) + 0.1),
+        "separation": reliable(projection.separation(calibration.variance)),
+        "linked separation": reliable(
+            projection.linked_separation(calibration.variance, evidence.linked)
+        ),
+    }
+
+
+def _by_segmenter(evidence: Evidence, members: Floats) -> Features:
+    joined, parted, weights = (
+        members.T @ each @ members for each in (evidence.joined, evidence.parted, evidence.weights)
+    )
+    met = joined + parted
+    by_chance = (weights + 1) * met.sum() / (weights + 1).sum()
+    return {
+        "parted": np.log((parted + 1) / (met + 3)),
+        "encounters": np.log((met + 1) / (by_chance + 1)),
+    }
+
+
+def _by_place(evidence: Evidence, members: Floats) -> Features:
+    """Two places count only as far as they take turns: one who has moved never meets their past."""
+    near, weights, llrs = (
+        members.T @ each @ members
+        for each in (
+            evidence.near_weights,
+            evidence.weights,
+            evidence.near_weights * evidence.place,
+        )
+    )
+    place, trust = llrs / (near + 5), evidence.place_agreement**0.5
+    near, weights = near + 1, weights + 1
+    turn_taking = trust * np.minimum(near / weights * (weights.sum() / near.sum()), 1)
+    gap = project(evidence.place, evidence.seconds, members).distances
+    return {
+        "place agreement": np.full_like(place, trust),
+        "same place": turn_taking * np.maximum(place, 0),
+        "other place": turn_taking * np.minimum(place, 0),
+        "place gap": turn_taking * np.log1p(gap / 2),
     }

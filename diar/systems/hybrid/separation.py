@@ -47,7 +47,9 @@ class Projection(NamedTuple):
         weights = harmonic * (self.members[first] + self.members[second]) / 2
         sums = np.einsum("pa,pab->ab", weights, np.abs(changes[:, :, None] - changes[:, None]))
         prior = np.sqrt(variance * self.distances / 2)
-        return self.distances / (_pooled(sums, weights.sum(axis=0), prior, PRIOR_SECONDS / 2) + 1e-4)
+        return self.distances / (
+            _pooled(sums, weights.sum(axis=0), prior, PRIOR_SECONDS / 2) + 1e-4
+        )
 
 
 def _pooled(sums: Floats, weights: Floats, prior: Floats, prior_weight: float) -> Floats:
