@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -20,17 +21,22 @@ def cache_folder() -> Path:
 
 
 def recall(kind: str, key: str) -> Any:
-    """What was remembered, or None."""
+    """What was remembered, or None if that is gone or damaged."""
     try:
-        return json.loads(_entry(kind, key).read_bytes())
-    except (OSError, ValueError, RuntimeError):
+        check, value = json.loads(_entry(kind, key).read_bytes())
+        return value if check == _check_of(value) else None
+    except (OSError, ValueError, TypeError, RuntimeError):
         return None
 
 
 def remember(kind: str, key: str, value: object) -> None:
     """Keep `value`, as JSON, in the folder `kind`."""
     with suppress(DiarError, OSError, RuntimeError):
-        write_text(_entry(kind, key), json.dumps(value))
+        write_text(_entry(kind, key), json.dumps([_check_of(value), value]))
+
+
+def _check_of(value: object) -> int:
+    return zlib.crc32(json.dumps(value).encode())
 
 
 def _entry(kind: str, key: str) -> Path:
