@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from diar.systems.hybrid.scoring import Scorer
 
 MODEL_FILES = ("segmenter.onnx", "voice.onnx", "place.onnx", "activity.onnx", "back_end.json")
+ANALYSIS_MODELS = ("segmenter.onnx", "place.onnx")
+"""Those that the analysis loads beside the voice model."""
 SEGMENTER = hub.HubFile(
     "onnx-community/pyannote-segmentation-3.0",
     "733a93b6473d019a773298e08cefa686894b1854",
@@ -47,7 +49,7 @@ class NetworkSettings:
 def load_networks(settings: NetworkSettings) -> "Networks":
     from diar.neural.network import Networks
 
-    place = open_network(_local_models(settings.model_dir)["place"], settings.device)
+    place = open_network(local_models(settings.model_dir)["place"], settings.device)
     return Networks(load_segmenter(settings), *load_voice_model(settings), place)
 
 
@@ -55,12 +57,12 @@ def load_back_end(settings: NetworkSettings) -> tuple["Scorer", "Network"]:
     """What turns an analysis into a result: the scorer and the activity network."""
     from diar.io.back_end import read_scorer
 
-    paths = _local_models(settings.model_dir)
+    paths = local_models(settings.model_dir)
     return read_scorer(paths["back_end"]), open_network(paths["activity"], settings.device)
 
 
 def load_segmenter(settings: NetworkSettings) -> "Network":
-    path = _local_models(settings.model_dir).get("segmenter") or find_segmenter()
+    path = local_models(settings.model_dir).get("segmenter") or find_segmenter()
     return open_network(path, settings.device)
 
 
@@ -94,7 +96,7 @@ def find_segmenter() -> Path:
     return hub.fetch(SEGMENTER.repository, SEGMENTER.revision, SEGMENTER.file, advice).path
 
 
-def _local_models(folder: Path | None) -> dict[str, Path]:
+def local_models(folder: Path | None) -> dict[str, Path]:
     def models_in(place: Path) -> dict[str, Path]:
         return {path.stem: path for name in MODEL_FILES if (path := place / name).exists()}
 

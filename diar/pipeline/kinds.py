@@ -1,6 +1,13 @@
 """The kinds of output. A name's first word gives its kind, and any other name is a system's."""
 
-KINDS = {"beam": "audio", "mfcc": "matrix", "lfcc": "matrix", "delays": "matrix", "sad": "speech"}
+KINDS = {
+    "analysis": "analysis",
+    "beam": "audio",
+    "mfcc": "matrix",
+    "lfcc": "matrix",
+    "delays": "matrix",
+    "sad": "speech",
+}
 
 
 def kind_of(name: str) -> str:

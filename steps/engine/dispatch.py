@@ -47,7 +47,7 @@ def read_shares(exp: Path, name: str) -> list[list[list[str]]]:
 def launch(cmd: str, jobs: Sequence[Sequence[Task]], exp: Path, name: str) -> str | None:
     """Run this very command once per job, with `--job`. Returns the launcher's complaint."""
     logs = exp / "log"
-    shares = [[(task.output, task.recording.id) for task in job] for job in jobs]
+    shares = [[task.key for task in job] for job in jobs]
     write_text(logs / f"{name}.jobs", json.dumps(shares))
     # Launchers differ in how they quote, so the users' words travel in a script.
     write_text(

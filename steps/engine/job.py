@@ -58,6 +58,8 @@ def _attempt(task: Task, meeting: StoredMeeting, origin: Stamp) -> Stamp:
     notes, started = Notes(), time.process_time()
     logging.getLogger("diar").addHandler(notes)
     try:
+        if cause := task.inherited_failure(meeting.exp):
+            return {"state": "failed", "cause": cause, "inherited": True}
         meeting.save(task.output, task.make(meeting))
     except ModelError:
         raise

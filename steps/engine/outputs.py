@@ -8,7 +8,13 @@ from diar.io.kaldi import location_in_ark, write_table
 from diar.pipeline.kinds import kind_of
 from steps.engine.stamps import Stamp
 
-SUFFIXES = {"audio": [".wav"], "matrix": [".ark"], "speech": [".ark", ".rttm"], "turns": [".rttm"]}
+SUFFIXES = {
+    "analysis": [".npz"],
+    "audio": [".wav"],
+    "matrix": [".ark"],
+    "speech": [".ark", ".rttm"],
+    "turns": [".rttm"],
+}
 TABLES = ("wav.scp", "feats.scp", "vad.scp", "segments", "utt2spk", "rttm", "supervisions.jsonl.gz")
 
 

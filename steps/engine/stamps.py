@@ -20,7 +20,13 @@ from diar.io.files import write_text
 ROOT = Path(__file__).resolve().parents[2]
 VERSION = 1
 PACKAGES = ("__main__", "diar", "local", "steps")
-MODEL_READERS = ("diar.io.models", "diar.io.networks")
+SHIPPED_WITH = {
+    "diar.io.models": ("background.npz", "bootstrap.npz", "lia.npz"),
+    "diar.io.calibrations": ("calibration.npz",),
+    "diar.io.networks": ("place.onnx",),
+    "diar.io.back_end": ("back_end.json", "activity.onnx"),
+}
+"""The shipped models that count as part of a module. The voice model goes by its checksum."""
 OUR_NAMES = ("rttm", "parts", "segments", "utt2spk", "wav.scp", "feats.scp", "vad.scp", "failed")
 OTHER_SPELLINGS = {"inputs": "origin", "outputs": "written"}
 """As in the stamps that version 0.1.0 left in data directories and built corpora."""
@@ -70,8 +76,8 @@ def loaded_code() -> list[str]:
 def _files_of(modules: frozenset[str]) -> list[str]:
     names = (getattr(sys.modules[module], "__file__", None) for module in modules)
     files = [Path(name).resolve() for name in names if name]
-    if not modules.isdisjoint(MODEL_READERS):
-        files += (ROOT / "diar" / "pretrained").glob("[!.]*")
+    for module in modules & SHIPPED_WITH.keys():
+        files += (ROOT / "diar" / "pretrained" / name for name in SHIPPED_WITH[module])
     return sorted({str(file.relative_to(ROOT)) for file in files if file.is_relative_to(ROOT)})
 
 
@@ -110,6 +116,12 @@ def stamp_path(folder: Path, name: str) -> Path:
 
 def read_stamp(folder: Path, name: str) -> Stamp:
     return read_stamp_file(stamp_path(folder, name))
+
+
+def recorded_settings(folder: Path, recordings: Iterable[str]) -> dict[str, Any]:
+    """Those that a folder's recordings share, from the first of their stamps."""
+    stamps = filter(None, (read_stamp(folder, recording) for recording in recordings))
+    return next((stamp["origin"]["settings"] for stamp in stamps), {})
 
 
 def write_stamp(folder: Path, name: str, stamp: Stamp) -> None:

@@ -18,6 +18,7 @@ from diar.errors import DiarError
 from diar.evaluate.recordings import some
 from diar.io.recordings import Recording, read_recordings
 from diar.io.uem import read_uem
+from diar.pipeline.kinds import kind_of
 from diar.settings import Classes, Setting, named_classes, overrides_of, settings_in
 from diar.turns import Region
 from steps.engine import dispatch
@@ -108,19 +109,20 @@ class Step:
         """Bring the tasks' folders up to date.
 
         Where a recording's tasks share most of their work, `split_recordings` is false, and spare
-        cores go to threads instead.
+        cores go to threads instead. It must be false where a task reads another's output.
         """
-        by_key = {(task.output, task.recording.id): task for task in tasks}
+        by_key = {task.key: task for task in tasks}
         if self.args.job is not None:
             return self._run_job(by_key)
         stamps = {key: read_stamp(self.exp / key[0], key[1]) for key in by_key}
-        stale = [task for key, task in by_key.items() if self._is_stale(task, stamps[key])]
+        outdated = {key for key, task in by_key.items() if self._is_stale(task, stamps[key])}
+        stale = [task for key, task in by_key.items() if key in outdated or task.inputs & outdated]
         if stale and self.args.check:
             folder, recording = self.exp / stale[0].output, stale[0].recording.id
             raise DiarError(f"{folder} is missing or stale for {recording}")
         if stale:
             self._compute(stale, split_recordings)
-            redone = [(task.output, task.recording.id) for task in stale]
+            redone = [task.key for task in stale]
             stamps |= {key: read_stamp(self.exp / key[0], key[1]) for key in redone}
             tell({key: stamps[key] for key in redone}, self.exp / "log" / self.name)
         folders: dict[str, dict[str, Stamp]] = defaultdict(dict)
@@ -128,7 +130,8 @@ class Step:
             folders[output][recording] = stamp
         for output, own in folders.items():
             join(self.exp / output, own, self.name)
-            print(output)
+            if kind_of(output) != "analysis":  # its failures are its system's too
+                print(output)
         return SOME_FAILED if any(each["state"] != "done" for each in stamps.values()) else 0
 
     def _is_stale(self, task: Task, stamp: Stamp) -> bool:
@@ -144,10 +147,14 @@ class Step:
         return task.origin(self.exp, self.uem.get(task.recording.id))
 
     def _compute(self, tasks: list[Task], split_recordings: bool) -> None:
-        causes = [self._earlier_failure(task) for task in tasks]
+        keys = {task.key for task in tasks}
+        causes = [task.inherited_failure(self.exp, keys) for task in tasks]
         for output in {task.output for task in tasks}:
             claim(self.exp / output)
             remove_tables(self.exp / output)
+        for output, recording in keys & {key for task in tasks for key in task.inputs}:
+            # If making it fails, its readers' stamps must not name the old one.
+            parts(self.exp / output, recording)[0].unlink(missing_ok=True)
         for task, cause in zip(tasks, causes, strict=True):
             stamp_path(self.exp / task.output, task.recording.id).unlink(missing_ok=True)
             if cause:
@@ -166,15 +173,6 @@ class Step:
     def _state(self, task: Task) -> str | None:
         return read_stamp(self.exp / task.output, task.recording.id).get("state")
 
-    def _earlier_failure(self, task: Task) -> str | None:
-        for name in task.folders:
-            stamp = read_stamp(self.exp / name, task.recording.id)
-            if stamp.get("state") == "failed":
-                return stamp["cause"]
-            if not (part := parts(self.exp / name, task.recording.id)[0]).exists():
-                raise DiarError(f"{part} is missing; run the earlier stages first")
-        return None
-
     def _fail(self, task: Task, cause: str, inherited: bool = False) -> None:
         stamp = {"state": "failed", "origin": self._origin(task), "cause": cause}
         write_stamp(self.exp / task.output, task.recording.id, stamp | {"inherited": inherited})
@@ -186,6 +184,8 @@ class Step:
         if not 1 <= self.args.job <= len(shares):
             raise DiarError(f"there is no job {self.args.job}")
         tasks = [by_key[output, recording] for output, recording in shares[self.args.job - 1]]
+        # Readers go last. Their inputs' stamps are then also free of the code that they load.
+        tasks.sort(key=lambda task: any(key in by_key for key in task.inputs))
         run_tasks(tasks, self.exp, self.uem, min(self.args.nj // len(shares), core_count()))
         return 0
 

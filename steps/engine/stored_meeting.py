@@ -1,6 +1,7 @@
 """A meeting whose earlier stages are on disk.
 
-Algorithms see only what the UEM selects, joined end to end. Files keep the recording's own clock.
+Algorithms see only what the UEM selects, joined end to end. Files keep the recording's own clock,
+but for the analysis, which only the back end reads.
 """
 
 from collections.abc import Sequence
@@ -43,6 +44,10 @@ class StoredMeeting(Meeting):
             from diar.io.audio import open_audio
 
             return self.cut.audio(open_audio([path]))
+        if kind == "analysis":
+            from diar.io.analysis import read_analysis
+
+            return read_analysis(path)
         if kind == "turns":
             return self.cut.turns(read_rttm(path).get(key, []))
         rows = self.cut.rows(read_array(location_in_ark(path, key)), _rate(name))
@@ -55,6 +60,10 @@ class StoredMeeting(Meeting):
             from diar.io.audio import write_wav
 
             write_wav(paths[0], restore.audio(value))
+        if kind == "analysis":
+            from diar.io.analysis import write_analysis
+
+            write_analysis(paths[0], value)
         if kind in ("matrix", "speech"):
             write_ark(paths[0], key, restore.rows(value, _rate(name)))
         if kind == "speech":

@@ -1,15 +1,16 @@
 """The unit of work and of resuming: one output of one recording."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from diar.errors import DiarError
 from diar.io.recordings import Recording
 from diar.turns import ANY_NUMBER, Region, SpeakerLimits
 from steps.engine.outputs import parts
-from steps.engine.stamps import Stamp, fingerprint, size_and_time
+from steps.engine.stamps import Stamp, fingerprint, read_stamp, size_and_time
 
 if TYPE_CHECKING:
     from steps.engine.stored_meeting import StoredMeeting
@@ -51,6 +52,27 @@ class Task:
         if "microphones" in self.needs:
             origin["audio"] = [repr(self.recording), fingerprint(self.recording.files)]
         return json.loads(json.dumps(origin, default=str))
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.output, self.recording.id
+
+    @property
+    def inputs(self) -> set[tuple[str, str]]:
+        """The keys of the tasks whose outputs it reads."""
+        return {(name, self.recording.id) for name in self.folders}
+
+    def inherited_failure(self, exp: Path, ignored: Container[tuple[str, str]] = ()) -> str | None:
+        """Why one of its inputs could not be made. Inputs with `ignored` keys are yet to come."""
+        key = self.recording.id
+        for name in self.folders:
+            if (name, key) in ignored:
+                continue
+            if (stamp := read_stamp(exp / name, key)).get("state") == "failed":
+                return stamp["cause"]
+            if not (part := parts(exp / name, key)[0]).exists():
+                raise DiarError(f"{part} is missing; run the earlier stages first")
+        return None
 
     def written(self, exp: Path) -> list[list[int] | None]:
         return [size_and_time(path) for path in parts(exp / self.output, self.recording.id)]
