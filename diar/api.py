@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -69,11 +70,14 @@ def run_system(
                 begin(stage)
                 meeting.get(stage)
             begin(family)
-            turns = variant.method(meeting, **arguments)
+            if in_full := variant.method.in_full:
+                turns = Diarization.of(resolve_name(in_full)(meeting, **arguments), recording)
+            else:
+                turns = Diarization(sorted(variant.method(meeting, **arguments)), recording)
     finally:
         use_threads(1)
     warn_if_unexpected(turns, limits)
-    return Diarization(sorted(turns), recording)
+    return turns
 
 
 def _locate(source: Any, sample_rate: int | None) -> tuple[str, Callable[[], Audio]]:

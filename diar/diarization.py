@@ -3,26 +3,55 @@
 import csv
 import io
 import json
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 from diar.io.rttm import format_rttm
 from diar.io.spreadsheets import spreadsheet_cell
 from diar.turns import Turn
 
+if TYPE_CHECKING:
+    from diar.audio import Floats
+    from diar.systems.hybrid.result import Result
+
 JSON_VERSION = 1
 
 
 class Diarization(list[Turn]):
-    """A list of (start, end, speaker) in time order. `recording` is the id that its files carry."""
+    """A list of (start, end, speaker) in time order. `recording` is the id that its files carry.
+
+    Rows are in the order of `speakers`. What a system does not give is None.
+    """
+
+    posteriors: "Floats | None" = None
+    """(speakers, frames): the probability of talking, every 10 ms."""
+    embeddings: "Floats | None" = None
+    """(speakers, dimensions), of unit length, in the space of `voice_model`."""
+    voice_model: str | None = None
 
     def __init__(self, turns: Iterable[Turn] = (), recording: str = "audio") -> None:
         super().__init__(turns)
         self.recording = recording
 
+    @classmethod
+    def of(cls, result: "Result", recording: str) -> Self:
+        turns = cls(sorted(result.turns), recording)
+        numbered = sorted(turns.speakers, key=len)  # the result has spk100 after spk99
+        rows = [numbered.index(speaker) for speaker in turns.speakers]
+        turns.posteriors, turns.embeddings = result.posteriors[rows], result.embeddings[rows]
+        turns.voice_model = result.voice_model
+        return turns
+
     @property
     def speakers(self) -> list[str]:
         return sorted({turn.speaker for turn in self})
+
+    @property
+    def talk_seconds(self) -> list[float]:
+        seconds = dict.fromkeys(self.speakers, 0.0)
+        for start, end, speaker in self:
+            seconds[speaker] += end - start
+        return [round(total, 6) for total in seconds.values()]
 
     def to_rttm(self) -> str:
         return as_rttm([self])
@@ -59,9 +88,10 @@ def as_rttm(results: Iterable[Diarization]) -> str:
     return format_rttm({turns.recording: turns for turns in results})
 
 
-def as_json(results: Iterable[Diarization]) -> str:
+def as_json(results: Sequence[Diarization]) -> str:
     recordings = {turns.recording: [turn._asdict() for turn in turns] for turns in results}
-    return json.dumps({"version": JSON_VERSION, "recordings": recordings}, indent=1) + "\n"
+    model = {"voice_model": results[0].voice_model} if results and results[0].voice_model else {}
+    return json.dumps({"version": JSON_VERSION, **model, "recordings": recordings}, indent=1) + "\n"
 
 
 def as_csv(results: Iterable[Diarization]) -> str:

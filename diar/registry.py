@@ -21,6 +21,8 @@ class Method:
     """What the recipe prepares for it: keys of FRONT_END, `sad-NAME` or `delays-MS`."""
     settings: Classes = ()
     """Its settings dataclasses, whose fields become options."""
+    in_full: str | None = None
+    """A function like the first that gives the hybrid's `Result`, for `diarize`."""
 
     def __call__(self, *args: Any, **options: Any) -> Any:
         return resolve_name(self.function)(*args, **options)
@@ -52,7 +54,12 @@ NOT_FOR_SADS = ("background", "voice_model")
 SYSTEMS = {
     "ahc": Method("diar.pipeline.chains:ahc", ("mfcc",), AHC),
     "ehmm": Method("diar.pipeline.chains:ehmm", ("lfcc",), EHMM | {"reseg_": RESEGMENTATION}),
-    "hybrid": Method("diar.pipeline.chains:hybrid", ("microphones", "beam-raw"), HYBRID),
+    "hybrid": Method(
+        "diar.pipeline.chains:hybrid",
+        ("microphones", "beam-raw"),
+        HYBRID,
+        "diar.pipeline.chains:hybrid_in_full",
+    ),
 }
 
 LABELLED_SADS = ("oracle", "given")

@@ -121,7 +121,14 @@ def resegmented(
 
 def hybrid(meeting: Meeting, sad: str | None = None) -> list[Turn]:
     """`hybrid` finds speech with its own segmenter; `hybrid-SAD` keeps to another detector's."""
-    return hybrid_result(meeting, hybrid_analysis(meeting, sad)).turns
+    return hybrid_in_full(meeting, sad).turns
+
+
+def hybrid_in_full(meeting: Meeting, sad: str | None = None) -> "Result":
+    from diar.io.networks import load_back_end
+
+    _networks(meeting, load_back_end)  # a bad file should not wait for the analysis
+    return hybrid_result(meeting, hybrid_analysis(meeting, sad))
 
 
 def hybrid_analysis(meeting: Meeting, sad: str | None = None) -> "Analysis":

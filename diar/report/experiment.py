@@ -33,6 +33,8 @@ class Experiment:
     """The recordings on which each system failed."""
     inputs: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The systems that each vote, fusion or proposal was made from."""
+    voice_models: Mapping[str, str] = field(default_factory=dict)
+    """Of the systems that use one."""
     title: str = "Diarization results"
 
     @property

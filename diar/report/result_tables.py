@@ -176,6 +176,8 @@ def input_tables(results: Results) -> Iterator[Table]:
     if rows := [[f"{name}: {' '.join(names)}"] for name, names in inputs.items() if names]:
         caption = "A fusion takes the voters themselves in place of their vote"
         yield Table("Inputs of the votes and fusions", caption, ["system: inputs"], rows)
+    if rows := [[f"{name}: {model}"] for name, model in results.experiment.voice_models.items()]:
+        yield Table("Voice models", "As --voice-model names them", ["system: model"], rows)
 
 
 def speed(results: Results) -> Table:

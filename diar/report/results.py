@@ -68,6 +68,7 @@ class Results:
             "this_run": name not in experiment.earlier,
             "failed": list(experiment.failed.get(name, [])),
             "inputs": list(experiment.inputs.get(name, [])),
+            "voice_model": experiment.voice_models.get(name),
             "total": result["total"],
             "recordings": rows,
         }

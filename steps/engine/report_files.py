@@ -24,7 +24,7 @@ from diar.report.page.render import render
 from diar.report.result_tables import all_tables, headline
 from diar.report.results import Results
 from steps.engine.outputs import parts
-from steps.engine.stamps import cpu_seconds, read_stamp
+from steps.engine.stamps import cpu_seconds, read_stamp, recorded_settings
 
 
 def write_results(args: Namespace, systems: Sequence[str], earlier: Sequence[str]) -> str:
@@ -67,6 +67,11 @@ def gather(args: Namespace, systems: Sequence[str], earlier: Sequence[str]) -> E
         cpu_seconds={name: timings(exp / name, seconds) for name in systems},
         failed={name: [*failures(data), *failures(exp / name)] for name in systems},
         inputs={name: combined_inputs(exp / name, seconds) for name in systems},
+        voice_models={
+            name: model
+            for name in systems
+            if (model := recorded_settings(exp / name, seconds).get("voice_model"))
+        },
         title=f"Diarization results, {data.resolve().name}",
     )
 
@@ -81,8 +86,7 @@ def failures(folder: Path) -> list[str]:
 
 def combined_inputs(folder: Path, recordings: Iterable[str]) -> list[str]:
     """What stage 9 made this system from, by its stamps, which hold for earlier runs too."""
-    stamps = filter(None, (read_stamp(folder, recording) for recording in recordings))
-    names: list[str] = next((stamp["origin"]["settings"].get("order", []) for stamp in stamps), [])
+    names = recorded_settings(folder, recordings).get("order", [])
     return [name for name in names if kind_of(name) == "turns"]
 
 
