@@ -14,6 +14,7 @@ from steps.engine.stamps import ROOT
 
 Costs = Iterator[tuple[str, Cost]]
 
+OTHER_BACK_END = ("--merge-bias", "0.5")
 COMMAND = "from diar.cli import main; main()"
 CALL_DIARIZE = """
 import sys, time, diar
@@ -46,6 +47,9 @@ def recipe(trial: Trial) -> Costs:
     options = ["--nj", trial.jobs, "--systems", " ".join(trial.systems)]
     yield "all stages", trial.run("all", *command, *options)
     yield "nothing to do", trial.run("again", *command, *options)
+    if "hybrid" in trial.systems:
+        changed = ["--hybrid-opts", " ".join(OTHER_BACK_END)]
+        yield "another back end", trial.run("back-end", *command, *options, *changed)
 
 
 def steps(trial: Trial) -> Costs:
@@ -68,6 +72,9 @@ def steps(trial: Trial) -> Costs:
         if is_needed:
             script = ROOT / "steps" / f"{step}.py"
             yield step, trial.run(step, script, "--nj", trial.jobs, *options, data / mic, exp)
+    if has("hybrid"):
+        again = [ROOT / "steps/run_system.py", "--nj", trial.jobs, *OTHER_BACK_END, data / mic, exp]
+        yield "run_system, another back end", trial.run("back-end", *again)
     for step in ("combine", "report"):
         names = sorted(p.parent.name for p in exp.glob("*/rttm") if p.parent.name[:4] != "sad-")
         yield step, trial.run(step, ROOT / "steps" / f"{step}.py", data / mic, exp, *names)

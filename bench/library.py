@@ -14,6 +14,7 @@ from bench.cases import Case
 from bench.floor import floor_of
 from bench.measure import Cost, pooled_der
 from diar.frames import frame_count, regions_to_mask
+from diar.io.analysis import read_analysis, write_analysis
 from diar.io.audio import microphone_files, open_audio
 from diar.meeting import Meeting
 from diar.pipeline import chains
@@ -34,8 +35,10 @@ class LabelledMeeting(Meeting):
         return regions_to_mask([turn[:2] for turn in self.reference], frames)
 
 
-def stages(meeting: Meeting, systems: list[str], delays: bool) -> dict[str, Callable[[], Any]]:
-    """In an order in which each finds all that it needs already made."""
+def stages(
+    meeting: Meeting, systems: list[str], delays: bool, stored: Path
+) -> dict[str, Callable[[], Any]]:
+    """In an order in which each finds all that it needs already made. The analysis is `stored`."""
     names = ["beam-raw"]
     chosen: dict[str, Callable[[], Any]] = {}
     if "ahc" in systems:
@@ -50,7 +53,8 @@ def stages(meeting: Meeting, systems: list[str], delays: bool) -> dict[str, Call
             chain = partial(chains.ehmm, meeting, "oracle", trainer, resegment=True)
             chosen[f"ehmm-oracle-{trainer}-reseg"] = chain
     if "hybrid" in systems:
-        chosen["hybrid"] = partial(chains.hybrid, meeting)
+        chosen["analysis"] = lambda: write_analysis(stored, chains.hybrid_analysis(meeting))
+        chosen["back-end"] = lambda: chains.hybrid_result(meeting, read_analysis(stored)).turns
     front_end = {name: partial(meeting.get, name) for name in names}
     return {"align": meeting.microphones, **front_end, **chosen}
 
@@ -64,7 +68,9 @@ def main(corpus: str, out: str, *systems: str) -> None:
         # The first pass also imports, compiles and loads whatever the second needs.
         for traced in (True, False):
             meeting = LabelledMeeting(folder, reference.get(folder.name, []))
-            for name, work in stages(meeting, list(systems), delays).items():
+            for name, work in stages(
+                meeting, list(systems), delays, Path(out).with_name("analysis.npz")
+            ).items():
                 if traced:
                     costs[name]["floor"] += floor_of(work)
                     continue

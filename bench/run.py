@@ -33,8 +33,8 @@ RIVALS = [
     ("mfcc + ahc-oracle", "SHoUT"),
     ("mfcc + ahc-oracle-500", "SHoUT with delays"),
     ("ehmm-oracle-em-reseg", "ALIZE"),
-    ("align + beam-raw + hybrid", "BeamformIt + senko"),
-    ("align + beam-raw + hybrid", "senko"),
+    ("align + beam-raw + analysis + back-end", "BeamformIt + senko"),
+    ("align + beam-raw + analysis + back-end", "senko"),
 ]
 
 

@@ -54,13 +54,16 @@ def test_every_interface_runs(tmp_path, shared):
     lines = (excerpts / "ref.rttm").read_bytes().splitlines(keepends=True)
     (corpus / "ref.rttm").write_bytes(b"".join(line for line in lines if b" trn00 " in line))
     script = '. ./path.sh && bench/run.py --seconds "" --short-files 0 --nj 1 --cold false "$@"'
-    options = ["--systems", "ahc ehmm", "--corpus", corpus, tmp_path / "out"]
+    options = ["--systems", "ahc ehmm hybrid", "--corpus", corpus, tmp_path / "out"]
     subprocess.run(["bash", "-c", script, "bash", *options], cwd=ROOT, check=True)
     rows = json.loads((tmp_path / "out/results.json").read_text())["rows"]
     found = {(row["through"].split(",")[0], row["what"]) for row in rows if row["cpu"] > 0}
     assert found >= {
         ("library", "ahc-oracle"),
         ("recipe", "nothing to do"),
+        ("library", "back-end"),
+        ("recipe", "another back end"),
+        ("steps", "run_system, another back end"),
         ("steps", "report"),
         ("command", "ehmm"),
         ("function", "ahc"),
