@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from diar.io.networks import SEGMENTER
+from diar.errors import DiarError
+from diar.io.networks import SEGMENTER, find_segmenter
 from diar.io.voice_choice import remember_failure
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -42,6 +43,14 @@ def shared():
     """The folder of public test data beside the checkout."""
     folder = ROOT.parent / "shared" / "data"
     return folder if folder.is_dir() else unavailable("needs the public data in ../shared/data")
+
+
+@pytest.fixture(scope="session")
+def segmenter():
+    try:
+        return find_segmenter()
+    except DiarError as error:
+        unavailable(str(error))
 
 
 @pytest.fixture(scope="session")

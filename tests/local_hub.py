@@ -14,16 +14,28 @@ COMMIT = "1" * 40
 
 def tiny_model(shape=("B", "T", 80), dimensions=16, **metadata):
     """The WeSpeaker form at its simplest: the deviation of each band, projected."""
-    projection = np.random.default_rng(0).normal(size=(80, dimensions)).astype("f4")
+    projection = np.random.default_rng(0).normal(size=(80, dimensions))
+    return _projected_spread(shape, projection, "Identity", metadata)
+
+
+def useless_model(fault):
+    """One whose embeddings are `nan`, `constant`, or tell voices apart by `chance`."""
+    noise = np.random.default_rng(0).normal(size=(80, 16))
+    scale = {"nan": np.nan, "constant": 0, "chance": 1000}[fault]
+    return _projected_spread(("B", "T", 80), scale * noise, "Cos", {})
+
+
+def _projected_spread(shape, projection, last_operator, metadata):
     graph = helper.make_graph(
         [
             helper.make_node("ReduceL2", ["feats"], ["spread"], axes=[1], keepdims=0),
-            helper.make_node("MatMul", ["spread", "projection"], ["embs"]),
+            helper.make_node("MatMul", ["spread", "projection"], ["projected"]),
+            helper.make_node(last_operator, ["projected"], ["embs"]),
         ],
         "tiny",
         [helper.make_tensor_value_info("feats", TensorProto.FLOAT, shape)],
         [helper.make_tensor_value_info("embs", TensorProto.FLOAT, None)],
-        [numpy_helper.from_array(projection, "projection")],
+        [numpy_helper.from_array(projection.astype("f4"), "projection")],
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
     helper.set_model_props(model, metadata)

@@ -8,17 +8,18 @@ import sys
 import numpy as np
 import pytest
 import soundfile as sf
-from conftest import need, unavailable
-from local_hub import COMMIT, LocalHub, tiny_model
+from conftest import need
+from local_hub import COMMIT, LocalHub, tiny_model, useless_model
 from miniatures import put_audio
 from recipe import shell, succeed
 
+import diar
 from diar.errors import DiarError
 from diar.frontend.fbank import fbank
-from diar.io import cache, hub_watch, voice_choice
+from diar.io import cache, calibrations, hub_watch, voice_choice
 from diar.io.audio import open_audio
 from diar.io.hub import hub_cache
-from diar.io.networks import NetworkSettings, find_segmenter, load_networks, load_voice_model
+from diar.io.networks import NetworkSettings, load_networks, load_voice_model
 from diar.io.onnx_files import open_voice_model
 from diar.io.voice_choice import CAMPP, SHIPPED, VoiceChoice, choose_voice_model
 from diar.meeting import Meeting
@@ -32,17 +33,17 @@ def sha256(content):
 
 
 @pytest.fixture(scope="module")
-def segmenter():
-    try:
-        return find_segmenter()
-    except DiarError as error:
-        unavailable(str(error))
+def shipped_calibration():
+    """The cache's folder, for each new user to copy, since measuring it takes a second."""
+    load_voice_model(NetworkSettings(voice_model="builtin"))
+    return cache.cache_folder() / "calibrations"
 
 
 @pytest.fixture
-def hub(tmp_path, monkeypatch):
+def hub(tmp_path, monkeypatch, shipped_calibration):
     """A new user, and a hub that serves a tiny model, pinned in this process in place of CAM++."""
     server = LocalHub(MODEL)
+    shutil.copytree(shipped_calibration, tmp_path / "cache/diar/calibrations")
     for name in ("HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE", "HF_TOKEN"):
         monkeypatch.delenv(name, raising=False)
     for name, value in {
@@ -121,7 +122,7 @@ def test_a_failing_hub_costs_one_try_and_one_warning(hub, warnings, monkeypatch,
     assert choose_voice_model().path == SHIPPED / "voice.onnx"
     assert not CAMPP.is_cached() and not list(CAMPP.folder.glob("blobs/*"))
     hub.requests.clear()
-    assert load_voice_model(NetworkSettings()).name == "builtin"
+    assert load_voice_model(NetworkSettings())[0].name == "builtin"
     assert hub.requests == []
     [warning] = warnings()
     assert cause in warning and "--voice-model builtin" in warning
@@ -172,11 +173,58 @@ def test_a_copy_that_was_damaged_is_fetched_again(hub):
 def test_a_default_that_does_not_load_gives_way_unless_it_was_named(hub, warnings, monkeypatch):
     hub.content = b"not a model"
     monkeypatch.setattr(voice_choice, "CAMPP_SHA256", sha256(hub.content))
-    assert load_voice_model(NetworkSettings()).name == choose_voice_model().name == "builtin"
+    assert load_voice_model(NetworkSettings())[0].name == choose_voice_model().name == "builtin"
     [warning] = warnings()
     assert "not a usable model" in warning
     with pytest.raises(DiarError, match="not a usable model"):
         load_voice_model(NetworkSettings(voice_model=str(CAMPP)))
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [("nan", "NaN"), ("constant", "same embedding"), ("chance", "little better than chance")],
+)
+def test_a_model_that_fails_its_calibration_gives_way_unless_it_was_named(
+    hub, warnings, monkeypatch, fault, cause
+):
+    hub.content = useless_model(fault)
+    monkeypatch.setattr(voice_choice, "CAMPP_SHA256", sha256(hub.content))
+    assert load_voice_model(NetworkSettings())[0].name == choose_voice_model().name == "builtin"
+    [warning] = warnings()
+    assert cause in warning
+    with pytest.raises(DiarError, match=f"not a usable voice model: .*{cause}"):
+        load_voice_model(NetworkSettings(voice_model=str(CAMPP)))
+
+
+def test_a_calibration_is_cached_by_checksum_and_damage_is_harmless(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+
+    def calibration(name, content=MODEL):
+        found = calibrations.calibration_of(load(tmp_path / name, content))
+        return [found.mean.tolist(), *found[1:]]
+
+    first = calibration("a.onnx")
+    [entry] = (tmp_path / "diar/calibrations").iterdir()
+    whole, written = entry.read_text(), entry.stat()
+    assert calibration("copy.onnx") == first
+    assert list(entry.parent.iterdir()) == [entry] and entry.stat()[-2:] == written[-2:]
+    with monkeypatch.context() as patch:
+        patch.setattr(calibrations, "read_sample", lambda: pytest.fail("measured again"))
+        assert calibration("a.onnx") == first
+    for damaged in ("", whole[:100], "7", whole.replace("0.0", "0.9", 1), '[0, [["x"], 1.0]]'):
+        entry.write_text(damaged)
+        assert calibration("a.onnx") == first
+        assert entry.read_text() == whole
+    assert calibration("a.onnx", tiny_model(dimensions=512)) != first
+
+
+@pytest.mark.parametrize("shape", [(1, 150, 80), (4, 300, 80), (4, "T", 80)], ids=str)
+def test_a_model_of_fixed_shape_diarizes(segmenter, tmp_path, shape):
+    put_audio([tmp_path / "a.wav"])
+    (model := tmp_path / "fixed.onnx").write_bytes(tiny_model(shape, dimensions=512))
+    turns = diar.diarize(tmp_path / "a.wav", voice_model=str(model), num_speakers=2)
+    assert (turns.voice_model, turns.embeddings.shape) == (str(model), (2, 512))
+    assert np.isfinite(turns.embeddings).all() and sum(turns.talk_seconds) > 9
 
 
 @pytest.mark.parametrize(
@@ -197,7 +245,7 @@ def test_a_large_file_is_hashed_again_only_when_it_changes(hub, tmp_path, monkey
         patch.delattr(hashlib, "file_digest")
         assert cache.checksum(path) == sha256(content)
     path.write_bytes(content + b"more")
-    [entry] = (tmp_path / "cache/diar").rglob("*.json")
+    [entry] = (tmp_path / "cache/diar/checksums").glob("*.json")
     assert cache.checksum(path) == sha256(content + b"more")
     entry.write_text("[damaged")
     assert cache.checksum(path) == sha256(content + b"more")
