@@ -107,9 +107,9 @@ def test_other_systems_have_talk_times_alone(microphones):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda stored, part: "{", "line 1"),
+        (lambda stored, part: "{", "not JSON: .* line 1"),
         (lambda stored, part: "[]", "not a JSON object"),
-        (lambda stored, part: stored | {"version": 9}, "version is 9"),
+        (lambda stored, part: stored | {"version": "9"}, "version is '9'"),
         (lambda stored, part: {"version": stored["version"]}, "it lacks"),
         (lambda stored, part: stored | {part: [1]}, "not a JSON object"),
         (lambda stored, part: stored | {part: {"typo": 1}}, "no feature 'typo'"),

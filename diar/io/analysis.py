@@ -1,20 +1,17 @@
 """The hybrid's analysis on disk: a NumPy archive of plain arrays, with a version."""
 
-import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from diar.errors import DiarError
+from diar.io.archives import open_archive
 from diar.io.files import atomic_write
 from diar.neural.calibration import Calibration
 from diar.neural.segmenter import Segmentation
 from diar.systems.hybrid.analysis import Analysis, Section, Spatial
 
 VERSION = 1
-DAMAGE = (ValueError, KeyError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
 def write_analysis(path: str | Path, analysis: Analysis) -> None:
@@ -44,23 +41,15 @@ def write_analysis(path: str | Path, analysis: Analysis) -> None:
 
 
 def read_analysis(path: str | Path) -> Analysis:
-    try:
-        with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as npz:
-            if npz["version"] != VERSION:
-                raise ValueError(f"its version is {npz['version']}, not {VERSION}")
-            return Analysis(
-                npz["frames"].item(),
-                [_section(npz, index) for index in range(npz["sections"].item())],
-                npz.get("speech"),
-                npz["voice_model"].item(),
-                Calibration(*_values(npz, "calibration", *Calibration._fields)),
-            )
-    except OSError as error:
-        raise DiarError(f"{path}: cannot read: {error.strerror}") from error
-    except DAMAGE as error:
-        raise DiarError(
-            f"{path}: not a usable analysis: {error}; delete it, and the recipe makes it again"
-        ) from error
+    advice = "; delete it, and the recipe makes it again"
+    with open_archive(Path(path), [VERSION], "analysis", advice) as npz:
+        return Analysis(
+            npz["frames"].item(),
+            [_section(npz, index) for index in range(npz["sections"].item())],
+            npz.get("speech"),
+            npz["voice_model"].item(),
+            Calibration(*_values(npz, "calibration", *Calibration._fields)),
+        )
 
 
 def _section(npz: Any, index: int) -> Section:

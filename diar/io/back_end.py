@@ -25,13 +25,15 @@ def read_scorer(path: Path = SHIPPED) -> LinearScorer:
     try:
         stored = _object(json.loads(read_text(path)), "it")
         if stored["version"] != VERSION:
-            raise ValueError(f"its version is {stored['version']}, not {VERSION}")
+            raise ValueError(f"its version is {stored['version']!r}, not {VERSION}")
         for part in LinearScorer._fields:
             for name, weight in _object(stored[part], part).items():
                 if name not in known[part]:
                     raise ValueError(f"{part} has no feature {name!r}")
                 if type(weight) not in (int, float) or not math.isfinite(weight):
                     raise ValueError(f"the weight of {name!r} in {part} is not a number")
+    except json.JSONDecodeError as error:
+        raise DiarError(f"{path}: not a usable back end: it is not JSON: {error}") from error
     except KeyError as error:
         raise DiarError(f"{path}: not a usable back end: it lacks {error}") from error
     except (ValueError, OverflowError) as error:

@@ -1,14 +1,13 @@
 """Gaussian mixtures on disk: NumPy archives of plain arrays, with a version."""
 
-import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from diar.errors import DiarError
+from diar.io.archives import open_archive
 from diar.io.files import atomic_write
 from diar.models.gmm import Gmm
 from diar.sad.features import FEATURES, PAPERS_FEATURES, SpeechModels
@@ -57,18 +56,10 @@ def _save(path: Path, version: int, mixtures: dict[str, Gmm], **arrays: Any) -> 
         np.savez(file, version=version, **arrays)
 
 
-@contextmanager
-def _archive(path: Path, versions: list[int]) -> Iterator[Any]:
+def _archive(path: Path, versions: list[int]) -> AbstractContextManager[Any]:
     if not path.is_file():
         raise DiarError(f"{path}: no such model; local/train_gmms.py makes one")
-    try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-            if arrays["version"] not in versions:
-                known = " or ".join(map(str, versions))
-                raise ValueError(f"its version is {arrays['version']}, not {known}")
-            yield arrays
-    except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
-        raise DiarError(f"{path}: not a usable model: {error}") from error
+    return open_archive(path, versions, "model")
 
 
 def _gmm(arrays: Any, name: str) -> Gmm:
