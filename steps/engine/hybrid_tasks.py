@@ -40,7 +40,7 @@ def hybrid_tasks(step: SystemStep, sads: Mapping[str, str | None]) -> Iterator[T
             yield from step.tasks(system, partial(_refuse, voice), (), HYBRID, lambda _: named)
             continue
         options, files = _analysis_options(step, settings)
-        words = ("analysis", sad, _label(voice), options and digest(options))
+        words = ("analysis", sad, _label(voice), digest(options) if options else None)
         name, recorded = "-".join(filter(None, words)), voice._asdict()
         networks = options.get("NetworkSettings", {}) | {"voice_model": voice.voice_model}
         options |= {"NetworkSettings": networks, "files": files}
