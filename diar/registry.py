@@ -37,7 +37,7 @@ LIA = {"": GMMS, "lia_": "diar.sad.lia:LiaSettings"}
 AHC = {"": "diar.systems.gmm.ahc:AhcSettings"}
 EHMM = {"": f"{GMMS} diar.systems.gmm.ehmm:EhmmSettings"}
 RESEGMENTATION = "diar.systems.gmm.resegmentation:ResegmentationSettings"
-ANALYSIS = "diar.systems.hybrid.settings:AnalysisSettings"
+ANALYSIS = "diar.systems.hybrid.analysis_settings:AnalysisSettings"
 HYBRID = {"": f"{NETWORKS} {ANALYSIS} diar.systems.hybrid.settings:HybridSettings"}
 
 SADS = {

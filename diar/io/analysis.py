@@ -34,6 +34,7 @@ def write_analysis(path: str | Path, analysis: Analysis) -> None:
             "subsegments": section.subsegments,
             "remnants": section.remnants,
             "embeddings": section.embeddings,
+            "cepstra": section.cepstra,
         }
         arrays |= _prefixed(index, own | section.spatial._asdict())
     with atomic_write(path) as partial, partial.open("wb") as file:
@@ -53,12 +54,10 @@ def read_analysis(path: str | Path) -> Analysis:
 
 
 def _section(npz: Any, index: int) -> Section:
-    first, subsegments, remnants, embeddings = _values(
-        npz, index, "first", "subsegments", "remnants", "embeddings"
-    )
+    first, *parts = _values(npz, index, "first", "subsegments", "remnants", "embeddings", "cepstra")
     segmentation = Segmentation(*_values(npz, index, "steps", "starts", "classes"))
     spatial = Spatial(*_values(npz, index, *Spatial._fields))
-    return Section(first, segmentation, subsegments, remnants, embeddings, spatial)
+    return Section(first, segmentation, *parts, spatial)
 
 
 def _prefixed(prefix: str | int, values: dict[str, Any]) -> dict[str, Any]:

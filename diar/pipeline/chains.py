@@ -135,7 +135,7 @@ def hybrid_analysis(meeting: Meeting, sad: str | None = None) -> "Analysis":
     from diar.frontend.align import without_dropouts
     from diar.io.networks import load_networks
     from diar.systems.hybrid.analyser import analyse
-    from diar.systems.hybrid.settings import AnalysisSettings
+    from diar.systems.hybrid.analysis_settings import AnalysisSettings
 
     networks, beam, speech = _networks(meeting, load_networks), meeting.beam("raw"), None
     if sad is not None:  # a labelled mask takes its length from the corpus, which may round it

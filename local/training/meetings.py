@@ -17,7 +17,7 @@ from diar.io.rttm import read_rttm
 from diar.neural.network import Network, Networks
 from diar.systems.hybrid.analyser import Segmented, complete, segment_sections
 from diar.systems.hybrid.analysis import Section
-from diar.systems.hybrid.settings import AnalysisSettings
+from diar.systems.hybrid.analysis_settings import AnalysisSettings
 from diar.systems.hybrid.subsegments import Spans
 from diar.turns import Turn
 

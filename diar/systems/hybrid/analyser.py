@@ -13,7 +13,7 @@ from diar.neural.embeddings import describe_spans
 from diar.neural.network import Network, Networks
 from diar.neural.segmenter import Segmentation, segment, step_count
 from diar.systems.hybrid.analysis import Analysis, Section
-from diar.systems.hybrid.settings import AnalysisSettings
+from diar.systems.hybrid.analysis_settings import AnalysisSettings
 from diar.systems.hybrid.spatial_analysis import analyse_space
 from diar.systems.hybrid.subsegments import Spans, cut_subsegments, step_levels
 
