@@ -54,10 +54,11 @@ def read_analysis(path: str | Path) -> Analysis:
 
 
 def _section(npz: Any, index: int) -> Section:
-    first, *parts = _values(npz, index, "first", "subsegments", "remnants", "embeddings", "cepstra")
+    first, subsegments, remnants = _values(npz, index, "first", "subsegments", "remnants")
+    embeddings, cepstra = _values(npz, index, "embeddings", "cepstra")
     segmentation = Segmentation(*_values(npz, index, "steps", "starts", "classes"))
     spatial = Spatial(*_values(npz, index, *Spatial._fields))
-    return Section(first, segmentation, *parts, spatial)
+    return Section(first, segmentation, subsegments, remnants, embeddings, cepstra, spatial)
 
 
 def _prefixed(prefix: str | int, values: dict[str, Any]) -> dict[str, Any]:

@@ -85,7 +85,7 @@ def draw_conversation(material: Material, rng: Generator) -> Conversation:
 def _draw_talk(material: Material, rng: Generator) -> tuple[list[Cue], list[Path], list[Floats]]:
     """It ends when somebody's tape does, since repeated speech is too easy to recognise."""
     while True:
-        pool = material.pools[rng.integers(len(material.pools))]
+        pool = material.pools[int(rng.integers(len(material.pools)))]
         seconds = SHORTEST * (LONGEST / SHORTEST) ** rng.beta(2, 2)
         speakers = min(int(rng.choice(SPEAKER_COUNTS)), len(pool), int(seconds // 7))
         if speakers > 1 and rng.random() < min(0.15 * speakers, 0.7):
@@ -119,7 +119,7 @@ def _draw_places(
         return [fixed([np.ones((1, 1), np.float32)])] * sources
     if setting == "measured":
         positions, rt60 = (
-            material.measured[rng.integers(len(material.measured))],
+            material.measured[int(rng.integers(len(material.measured)))],
             rng.uniform(0.3, 2),
         )
         chosen = rng.choice(len(positions), sources, replace=sources > len(positions))
@@ -178,7 +178,7 @@ def _draw_noise(
     bursts = int(length / SAMPLE_RATE / rng.uniform(8, 60)) if noises else 0
     for start in rng.integers(length - 2 * SAMPLE_RATE, size=bursts):
         span = int(rng.uniform(0.3, 2) * SAMPLE_RATE)
-        burst = excerpt(noises[rng.integers(len(noises))], span, rng)
+        burst = excerpt(noises[int(rng.integers(len(noises)))], span, rng)
         burst = at_level(burst * np.hanning(span).astype("f4") ** 0.2, -rng.uniform(2, 18))
         add_sound(noise, burst, response, start)
     return noise

@@ -78,7 +78,7 @@ class VoiceBatches:
         if kind < 0.35:
             response = np.ones(1, np.float32)
         elif kind < 0.5 and measured:
-            response = channels.damped(measured[rng.integers(len(measured))], 2 * rt60)
+            response = channels.damped(measured[int(rng.integers(len(measured)))], 2 * rt60)
         else:
             response = channels.statistical_response(rt60, rng.uniform(-8, 14), rng)
         coloured = channels.equalised(np.pad(response, 128), rng.uniform(1, 4), rng)
@@ -102,7 +102,7 @@ class VoiceBatches:
             speech += other * channels.decibels(rng.uniform(-25, -10))
         response = self.responses[rng.integers(RESPONSES)]
         heard = at_level(fft.irfft(fft.rfft(speech, FFT_SIZE) * response)[LEAD : LEAD + samples])
-        noise = excerpt(self.noises[rng.integers(len(self.noises))], samples, rng)
+        noise = excerpt(self.noises[int(rng.integers(len(self.noises)))], samples, rng)
         heard += noise * channels.decibels(-rng.triangular(2, 12, 45))
         channel = rng.random()
         if channel < 0.1:
@@ -132,7 +132,7 @@ class VoiceBatches:
     def similar_voices(
         self, count: int, centres: Floats, weights: Floats, rng: Generator
     ) -> NDArray[np.int64]:
-        """Groups of neighbours among the unit `centres`, who cannot be told apart by sex or corpus."""
+        """Groups of neighbours among the unit `centres`, alike in sex and corpus at least."""
         shares = self.shares * weights / (self.shares @ weights)
         anchors = rng.choice(len(shares), -(-count // GROUP), False, shares)
         chosen = np.empty(0, np.int64)

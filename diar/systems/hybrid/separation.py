@@ -54,7 +54,8 @@ class Projection(NamedTuple):
 
 def _pooled(sums: Floats, weights: Floats, prior: Floats, prior_weight: float) -> Floats:
     """The mean over both clusters of each pair, drawn towards a prior."""
-    return (sums + sums.T + prior_weight * prior) / (weights[:, None] + weights + prior_weight)
+    total = weights[:, None] + weights + prior_weight
+    return np.divide(sums + sums.T + prior_weight * prior, total, dtype=np.float32)
 
 
 def project(similarity: Floats, seconds: Floats, members: Floats) -> Projection:

@@ -60,4 +60,4 @@ def voice_gaps(voices: Voices, calibration: Calibration) -> Floats:
 def reliability(seconds: Floats, calibration: Calibration) -> Floats:
     """(clusters, clusters), 0 to 1: whether both have talked long enough to be compared."""
     harmonic = 1 / (1 / seconds[:, None] + 1 / seconds)
-    return harmonic / (harmonic + 3 * noise_seconds(calibration))
+    return np.divide(harmonic, harmonic + 3 * noise_seconds(calibration), dtype=np.float32)
