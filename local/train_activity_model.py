@@ -19,7 +19,7 @@ from diar.systems.hybrid.clustering import posteriors, resegment
 from diar.systems.hybrid.evidence import gather_evidence
 from diar.systems.hybrid.scoring import Scorer
 from local.training.activity_network import ActivityNetwork
-from local.training.fitting import export, fit
+from local.training.fitting import export, fit, load_exported
 from local.training.meetings import analysed_sections, true_seconds
 
 CROP = 8 * STEP_RATE
@@ -42,12 +42,16 @@ def example(
     return own, common, truth
 
 
-def train(examples: list[Example], steps: int, out: Path) -> None:
+def train(examples: list[Example], steps: int, out: Path, start: Path | None = None) -> None:
     torch.manual_seed(0)
     own, common, _ = examples[0]
     network = ActivityNetwork(own.shape[1], common.shape[1])
 
-    talk = torch.stack([truth.float().sum() for *_, truth in examples])
+    inputs = {"own": (own.float(), [0, 2]), "common": (common.float(), [2])}
+    if start:
+        load_exported(network, inputs, start)
+    # By the square of the talkers, since most errors are in overlap.
+    talk = torch.stack([truth.float().sum(0).square().sum() for *_, truth in examples])
 
     def crops(example: Example) -> Example:
         length = example[2].shape[1] // FRAMES_PER_STEP
@@ -68,14 +72,15 @@ def train(examples: list[Example], steps: int, out: Path) -> None:
             total = total + errors.sum(0).mean()
         return total / (CROPS // 2)
 
-    fit(network, loss, steps, 4e-3)
+    fit(network, loss, steps, 1.5e-3 if start else 4e-3)
     made = f"{steps} updates on {len(examples)} recordings"
-    export(network, {"own": (own.float(), [0, 2]), "common": (common.float(), [2])}, out, made)
+    export(network, inputs, out, made)
 
 
 def main() -> None:
     parser = Parser(__doc__)
     parser.add_option("steps", 7000, "updates")
+    parser.add_option("start", None, "an activity.onnx to go on from", type=Path)
     parser.add_settings(NetworkSettings)
     parser.add_argument("corpora", type=Path, nargs="+", help="folders of labelled recordings")
     parser.add_argument("out", type=Path, help="the ONNX file to write")
@@ -87,7 +92,7 @@ def main() -> None:
         for section, activity in analysed_sections(args.corpora, networks)
         if section.segmentation.steps > CROP
     ]
-    train(examples, args.steps, args.out)
+    train(examples, args.steps, args.out, args.start)
 
 
 if __name__ == "__main__":

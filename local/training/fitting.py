@@ -11,6 +11,7 @@ import torch
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
+from diar.errors import DiarError
 from diar.io.files import atomic_write
 
 log = logging.getLogger(__name__)
@@ -19,6 +20,9 @@ VERSION = 1
 WARM_UP, REPORT_EVERY = 400, 200
 COOLING = 0.6
 """The last share of the steps, over which the learning rate falls to zero."""
+
+Inputs = Mapping[str, tuple[Tensor, list[int]]]
+"""An example of each input, and the axes that may vary."""
 
 
 def fit(
@@ -53,10 +57,35 @@ def fit(
                     torch.save((step, network.state_dict(), optimiser.state_dict()), partial)
 
 
-def export(
-    network: nn.Module, inputs: Mapping[str, tuple[Tensor, list[int]]], path: Path, made: str
-) -> None:
-    """Save as ONNX. `inputs` gives an example of each input and the axes that may vary."""
+def export(network: nn.Module, inputs: Inputs, path: Path, made: str) -> None:
+    model = _as_onnx(network, inputs)
+    model.model_version, model.doc_string = VERSION, made
+    _halve_weights(model.graph)
+    with atomic_write(path) as partial:
+        onnx.save(model, partial)
+
+
+def load_exported(network: nn.Module, inputs: Inputs, path: Path) -> None:
+    """Give a network without batch normalisation the weights that `export` saved."""
+    saved = _weights(onnx.load(path))
+    for parameter in network.parameters():
+        nn.init.normal_(parameter)
+    # The exporter renames and transposes matrices, so each is recognised by its random values.
+    for name, values in _weights(_as_onnx(network, inputs)).items():
+        if name not in saved or saved[name].shape != values.shape:
+            raise DiarError(f"{path}: not a model of this architecture")
+        for parameter in network.parameters():
+            for view in (parameter.data, parameter.data.transpose(0, -1)):
+                if np.array_equal(view.numpy(), values):
+                    view.copy_(torch.tensor(saved[name]))
+    network.train()
+
+
+def _weights(model: onnx.ModelProto) -> dict[str, np.ndarray]:
+    return {t.name.removesuffix(".half"): numpy_helper.to_array(t) for t in model.graph.initializer}
+
+
+def _as_onnx(network: nn.Module, inputs: Inputs) -> onnx.ModelProto:
     exported = io.BytesIO()
     torch.onnx.export(
         network.cpu().eval(),
@@ -69,11 +98,7 @@ def export(
         opset_version=17,
         dynamo=False,
     )
-    model = onnx.load_from_string(exported.getvalue())
-    model.model_version, model.doc_string = VERSION, made
-    _halve_weights(model.graph)
-    with atomic_write(path) as partial:
-        onnx.save(model, partial)
+    return onnx.load_from_string(exported.getvalue())
 
 
 def _halve_weights(graph: onnx.GraphProto) -> None:

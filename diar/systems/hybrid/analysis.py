@@ -11,7 +11,7 @@ from diar.audio import Floats
 from diar.frames import STEP_RATE, Mask
 from diar.neural.calibration import Calibration
 from diar.neural.segmenter import Segmentation
-from diar.neural.vectors import Indices
+from diar.neural.vectors import Indices, one_hot, sigmoid
 from diar.systems.hybrid.subsegments import Spans, local_membership
 
 Halves = NDArray[np.float16]
@@ -29,6 +29,13 @@ class Spatial(NamedTuple):
     shares: NDArray[np.uint8]
     """See `SoundField.shares`, times SHARE_SCALE. The last is the background's and echoes'."""
     amounts: Halves
+
+
+def component_priors(place_llrs: Floats, components: Indices) -> Floats:
+    """Those of one place add up to 1, or whoever talks most would take all that is unclear."""
+    members = one_hot(components) / np.bincount(components).astype(np.float32)
+    alike = members.T @ sigmoid(place_llrs) @ members + 1e-6
+    return alike.diagonal() / alike.sum(axis=1)
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ import numpy as np
 from diar.audio import Floats
 from diar.frames import STEP_RATE
 from diar.neural.vectors import one_hot
-from diar.systems.hybrid.analysis import SHARE_SCALE, Section
+from diar.systems.hybrid.analysis import SHARE_SCALE, Section, component_priors
 
-OWNING_SECONDS, OWNING_FLOOR = 3, 0.002
+OWNING_SECONDS, OWNING_FLOOR = 10, 0.01
 
 
 def speaker_shares(section: Section, posteriors: Floats) -> Floats:
@@ -31,4 +31,9 @@ def speaker_shares(section: Section, posteriors: Floats) -> Floats:
         heard = spatial.shares[..., first : first + STEP_RATE] / np.float32(SHARE_SCALE)
         shares[:-1, :, first : first + STEP_RATE] = np.tensordot(owner, heard[:-1], 1)
         shares[-1, :, first : first + STEP_RATE] = heard[-1]
+    # As if every speaker had had the same prior, however many components are theirs.
+    priors = component_priors(spatial.place_llrs.astype(np.float32), spatial.components)
+    total = shares.sum(axis=0)
+    shares[:-1] /= (claims.sum(axis=0) / claims.sum(axis=(0, 1)) @ priors + 0.02)[:, None, None]
+    shares *= total / (shares.sum(axis=0) + 1e-6)
     return shares

@@ -8,15 +8,15 @@ from diar.frontend.spatial import BINS, SoundField
 from diar.models.linkage import ward_clusters
 from diar.neural.network import Network
 from diar.neural.vectors import one_hot
-from diar.systems.hybrid.analysis import SHARE_SCALE, Spatial
+from diar.systems.hybrid.analysis import SHARE_SCALE, Spatial, component_priors
 from diar.systems.hybrid.place import place_llrs
 from diar.systems.hybrid.subsegments import Spans, span_of_step
 
 FEWEST_COMPONENTS, MOST_COMPONENTS = 5, 20
 COMPONENT_SECONDS = 20
 """People lean and turn, so each further stretch of this much speech gets another component."""
-NOBODYS_PRIORS = (3, 1.5)
-"""For the background and the echoes, beside 1 for each other component."""
+NOBODYS_PRIORS = (1, 0.5)
+"""For the background and the echoes, beside 1 for each place that somebody speaks from."""
 
 
 def spatial_covariances(field: SoundField, subsegments: Spans, silent: Mask) -> Floats:
@@ -36,6 +36,7 @@ def analyse_space(field: SoundField, subsegments: Spans, silent: Mask, network: 
     count = FEWEST_COMPONENTS + np.diff(subsegments).sum() // (COMPONENT_SECONDS * STEP_RATE)
     components = ward_clusters(llrs, min(count, MOST_COMPONENTS))
     summed = np.tensordot(one_hot(components).T, covariances[1:], 1)
+    priors = np.append(component_priors(llrs, components), NOBODYS_PRIORS).astype(np.float32)
 
     def scaled(packed: Floats) -> Floats:
         trace = packed[..., : field.channels].sum(axis=-1, keepdims=True)
@@ -44,8 +45,9 @@ def analyse_space(field: SoundField, subsegments: Spans, silent: Mask, network: 
     # A few bins' worth of the whole room keeps a place that was heard briefly from being too sure.
     room = scaled(summed.sum(axis=0))
     # Echoes come from everywhere, and would otherwise go to whoever sits furthest or moves most.
-    mixture = np.array([*(summed + room), background + room, scaled(summed).sum(axis=0)])
-    shares, amounts = field.shares(mixture, np.array([1] * len(summed) + [*NOBODYS_PRIORS], "f4"))
+    echoes = np.tensordot(priors[:-2], scaled(summed), 1)
+    mixture = np.array([*(summed + room), background + room, echoes])
+    shares, amounts = field.shares(mixture, priors)
     shares[-2] += shares[-1]
     rounded = np.rint(shares[:-1] * SHARE_SCALE).astype(np.uint8)
     return Spatial(field.channels, llrs.astype("f2"), components, rounded, amounts.astype("f2"))
