@@ -106,7 +106,7 @@ def test_places_that_have_nothing_to_do_with_the_voices_do_no_harm(seed):
     agreeing = gather_evidence(random_section(seed, who, who), CALIBRATION)
     seats = np.random.default_rng(seed).integers(3, size=len(who))
     useless = gather_evidence(random_section(seed, who, seats), CALIBRATION)
-    assert useless.agreement < 0.1 < 0.7 < agreeing.agreement
+    assert useless.place_agreement < 0.1 < 0.7 < agreeing.place_agreement
     assert np.array_equal(groups(cluster(useless, read_scorer(), ANY_NUMBER)), groups(who))
 
 
@@ -122,9 +122,13 @@ def test_the_gap_between_voices_does_not_depend_on_noise(noise):
 @pytest.mark.parametrize("shared", [0, 2])
 def test_separation_is_the_distance_of_the_means_in_deviations(shared):
     who = in_turns(2, 400)
-    evidence = gather_evidence(random_section(0, who, shared=shared), CALIBRATION)
+    section = random_section(0, who, shared=shared)
+    evidence = gather_evidence(section, CALIBRATION)
+    first, second = (section.embeddings[who == speaker] for speaker in (0, 1))
+    axis = first.mean(axis=0) - second.mean(axis=0)
+    expected = axis @ axis / np.sqrt(((first @ axis).var() + (second @ axis).var()) / 2)
     found = project(evidence.cosines, evidence.seconds, one_hot(who)).separation(0.015)
-    assert found[0, 1] == pytest.approx((2 * SIZE) ** 0.5, rel=0.15)
+    assert found[0, 1] == pytest.approx(expected, rel=0.05)
 
 
 def test_a_subsegment_does_not_vote_for_itself():

@@ -35,7 +35,7 @@ def decide(talking: Floats, count: Floats, speech: Mask | None, fewest: int) -> 
             stretches = runs(mask == value)
             for first, stop in stretches[np.diff(stretches)[:, 0] < shortest]:
                 mask[first:stop] = not value
-    if speech is not None:
+    if speech is not None and len(talking):
         active[talking.argmax(axis=0), frames] |= ~active.any(axis=0)
         active &= speech
         talking = talking * speech
