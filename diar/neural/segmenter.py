@@ -1,4 +1,8 @@
-"""Who speaks in each ten-second window, overlap included, by pyannote's segmentation model."""
+"""Who speaks in each ten-second window, overlap included, by pyannote's segmentation model.
+
+A. Plaquet and H. Bredin, "Powerset multi-class cross entropy loss for neural speaker diarization",
+Interspeech 2023.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,7 +23,7 @@ BATCH = 3
 MEMBERS = np.array(
     [[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]], np.float32
 )
-"""The local speakers in each of the model's classes."""
+"""The local speakers in each of the model's powerset classes."""
 TRUST = hann(WINDOW) ** 0.5 + np.float32(0.01)
 """A window is surest in its middle, where it has context on both sides."""
 

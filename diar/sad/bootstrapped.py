@@ -2,6 +2,9 @@
 
 Pretrained models make the first guess. From it come models of silence, of sound (audible
 non-speech) and of speech. If sound turns out to be speech, it starts again without that class.
+
+M. Huijbregts, D. van Leeuwen and F. de Jong, "The majority wins: a method for combining speaker
+diarization systems", Interspeech 2009.
 """
 
 from collections.abc import Iterator

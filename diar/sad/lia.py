@@ -1,4 +1,8 @@
-"""The LIA paper's speech detector: a two-state HMM, adapted to the recording as it decodes."""
+"""The LIA paper's speech detector: a two-state HMM, adapted to the recording as it decodes.
+
+C. Fredouille and N. Evans, "New implementations of the E-HMM-based system for speaker diarization
+in meeting rooms", ICASSP 2008.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
