@@ -50,8 +50,7 @@ def train(examples: list[Example], steps: int, out: Path, start: Path | None = N
     inputs = {"own": (own.float(), [0, 2]), "common": (common.float(), [2])}
     if start:
         load_exported(network, inputs, start)
-    # By the square of the talkers, since most errors are in overlap.
-    talk = torch.stack([truth.float().sum(0).square().sum() for *_, truth in examples])
+    talk = torch.stack([truth.float().sum() for *_, truth in examples])
 
     def crops(example: Example) -> Example:
         length = example[2].shape[1] // FRAMES_PER_STEP

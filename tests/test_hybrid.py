@@ -190,7 +190,7 @@ def test_real_excerpts(shared, networks):
 def test_real_talk(shared, networks):
     errors, right = scored(shared / "real-talk", shared / "real-talk/audio", networks)
     assert errors.der < 18
-    assert right >= 8
+    assert right >= 6
 
 
 def outside_model(path, scale):

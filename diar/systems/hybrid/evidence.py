@@ -35,8 +35,6 @@ class Evidence(NamedTuple):
     """0 to 1: the segmenter hears one speaker in both."""
     parted: Floats
     """It hears two."""
-    linked: Indices
-    """A row for each two subsegments that the segmenter is sure to be one speaker."""
     weights: Floats
     """The product of the durations, and 0 for a subsegment with itself."""
     near_weights: Floats
@@ -74,7 +72,6 @@ def gather_evidence(section: Section, calibration: Calibration) -> Evidence:
         agreement(cosines, place, unlinked),
         joined,
         parted,
-        linked,
         weights,
         near_weights,
         ((spans[1:, 0] - spans[:-1, 1]) / STEP_RATE).astype(np.float32),

@@ -126,24 +126,20 @@ def merge_features(evidence: Evidence, members: Floats) -> Features:
         "share of talk": ones * np.log(talk / talk.sum())[:, None],
         **_by_voice(evidence, members, talk),
         **_by_segmenter(evidence, members),
-        **_by_place(evidence, members),
+        **_by_place(evidence, members, talk),
     }
 
 
 def _by_voice(evidence: Evidence, members: Floats, talk: Floats) -> Features:
     calibration = evidence.calibration
     gap = voice_gaps(evidence.voices.pooled(members), calibration)
-    projection = project(evidence.cosines, evidence.seconds, members)
-
-    def reliable(separation: Floats) -> Floats:
-        return reliability(talk, calibration) * np.log(0.5 + separation / calibration.separation)
-
+    separation = project(evidence.cosines, evidence.seconds, members).separation(
+        calibration.variance
+    )
+    relative = np.log(0.5 + separation / calibration.separation)
     return {
         "voice gap": np.log(np.minimum(gap, WIDEST_GAP) + 0.1),
-        "separation": reliable(projection.separation(calibration.variance)),
-        "linked separation": reliable(
-            projection.linked_separation(calibration.variance, evidence.linked)
-        ),
+        "separation": reliability(talk, calibration) * relative,
     }
 
 
@@ -159,7 +155,7 @@ def _by_segmenter(evidence: Evidence, members: Floats) -> Features:
     }
 
 
-def _by_place(evidence: Evidence, members: Floats) -> Features:
+def _by_place(evidence: Evidence, members: Floats, talk: Floats) -> Features:
     """Two places count only as far as they take turns: one who has moved never meets their past."""
     near, weights, llrs = (
         members.T @ each @ members
@@ -177,5 +173,5 @@ def _by_place(evidence: Evidence, members: Floats) -> Features:
         "place agreement": np.full_like(place, trust),
         "same place": turn_taking * np.maximum(place, 0),
         "other place": turn_taking * np.minimum(place, 0),
-        "place gap": turn_taking * np.log1p(gap / 2),
+        "place gap": turn_taking * np.log1p(gap / 2) * reliability(talk, evidence.calibration),
     }

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from diar.audio import Floats
-from diar.neural.vectors import Indices
 
 PRIOR_SECONDS = 4
 
@@ -33,29 +32,10 @@ class Projection(NamedTuple):
         errors = self.similarities - self.members @ self.means
         along = (errors * self.members).sum(axis=1, keepdims=True) - errors
         weights = self.members * self.seconds[:, None]
-        prior = variance * self.distances / 2
-        spread = _pooled(weights.T @ along**2, weights.sum(axis=0), prior, PRIOR_SECONDS)
+        scatter, talk = weights.T @ along**2, weights.sum(axis=0)
+        prior = PRIOR_SECONDS * variance * self.distances / 2
+        spread = (scatter + scatter.T + prior) / (talk[:, None] + talk + PRIOR_SECONDS)
         return self.distances / np.sqrt(spread + 1e-6)
-
-    def linked_separation(self, variance: float, linked: Indices) -> Floats:
-        """In deviations between `linked` subsegments, which the clustering has not chosen."""
-        first, second = linked.T
-        company = self.members @ self.members.sum(axis=0) > 1
-        changes = self.similarities[first] - self.similarities[second]
-        changes *= (company[first] & company[second])[:, None]
-        harmonic = 1 / (1 / self.seconds[linked]).sum(axis=1, keepdims=True)
-        weights = harmonic * (self.members[first] + self.members[second]) / 2
-        sums = np.einsum("pa,pab->ab", weights, np.abs(changes[:, :, None] - changes[:, None]))
-        prior = np.sqrt(variance * self.distances / 2)
-        return self.distances / (
-            _pooled(sums, weights.sum(axis=0), prior, PRIOR_SECONDS / 2) + 1e-4
-        )
-
-
-def _pooled(sums: Floats, weights: Floats, prior: Floats, prior_weight: float) -> Floats:
-    """The mean over both clusters of each pair, drawn towards a prior."""
-    total = weights[:, None] + weights + prior_weight
-    return np.divide(sums + sums.T + prior_weight * prior, total, dtype=np.float32)
 
 
 def project(similarity: Floats, seconds: Floats, members: Floats) -> Projection:
