@@ -189,8 +189,8 @@ def test_real_excerpts(shared, networks):
 
 def test_real_talk(shared, networks):
     errors, right = scored(shared / "real-talk", shared / "real-talk/audio", networks)
-    assert errors.der < 18
-    assert right >= 6
+    assert errors.der < 16.5
+    assert right >= 7
 
 
 def outside_model(path, scale):

@@ -16,6 +16,8 @@ INTERJECTION_SECONDS = 0.6
 counts for nothing towards a new speaker."""
 WIDEST_GAP = 0.6
 """Sounds that are further apart are no likelier to be two people than speech and a cough."""
+LEANING_GAP = 1
+"""Places this close may be one person who leans and turns."""
 
 Features = dict[str, Floats]
 Weights = Mapping[str, float]
@@ -156,22 +158,14 @@ def _by_segmenter(evidence: Evidence, members: Floats) -> Features:
 
 
 def _by_place(evidence: Evidence, members: Floats, talk: Floats) -> Features:
-    """Two places count only as far as they take turns: one who has moved never meets their past."""
-    near, weights, llrs = (
-        members.T @ each @ members
-        for each in (
-            evidence.near_weights,
-            evidence.weights,
-            evidence.near_weights * evidence.place,
-        )
+    """Place can part two clusters but never join them, since people may share a loudspeaker.
+
+    It counts only as far as they take turns: one who has moved never meets their past.
+    """
+    near, weights = (
+        members.T @ each @ members + 1 for each in (evidence.near_weights, evidence.weights)
     )
-    place, trust = llrs / (near + 5), evidence.place_agreement**0.5
-    near, weights = near + 1, weights + 1
-    turn_taking = trust * np.minimum(near / weights * (weights.sum() / near.sum()), 1)
+    turn_taking = np.minimum(near / weights * (weights.sum() / near.sum()), 1)
+    trust = evidence.place_agreement**0.5 * turn_taking * reliability(talk, evidence.calibration)
     gap = project(evidence.place, evidence.seconds, members).distances
-    return {
-        "place agreement": np.full_like(place, trust),
-        "same place": turn_taking * np.maximum(place, 0),
-        "other place": turn_taking * np.minimum(place, 0),
-        "place gap": turn_taking * np.log1p(gap / 2) * reliability(talk, evidence.calibration),
-    }
+    return {"place gap": trust * np.log1p(np.maximum(gap - LEANING_GAP, 0) / 3)}
