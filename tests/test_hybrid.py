@@ -133,6 +133,19 @@ def test_one_speaker_stays_one(samples, truth, networks):
     assert speakers(run(samples[:, alone.repeat(160)], networks)) == 1
 
 
+def test_somebody_who_speaks_only_over_another_is_found(samples, truth, networks):
+    def tape(name):
+        own = talkers(turn for turn in truth if turn.speaker == name) * (talkers(truth) == 1)
+        return samples[0, (own > 0).repeat(160)]
+
+    first, second = map(tape, sorted({turn.speaker for turn in truth})[:2])
+    mix = first[: 14 * SAMPLE_RATE].copy()
+    mix[5 * SAMPLE_RATE : 8 * SAMPLE_RATE] += second[: 3 * SAMPLE_RATE]
+    analysis = analysis_of(mix[None], networks)
+    assert talkers(result_of(analysis).turns)[500:800].mean() > 1.4
+    assert speakers(result_of(analysis, SpeakerLimits(1, 1)).turns) == 1
+
+
 def test_a_call_with_one_speaker_per_channel(samples, truth, networks):
     names = sorted({turn.speaker for turn in truth})[:2]
     alone = [

@@ -22,7 +22,7 @@ def local_tracks(section: Section, posteriors: Floats) -> Floats:
     It often gives two people one local speaker, so the match follows the nearest subsegments.
     """
     segmentation, spans = section.segmentation, section.subsegments
-    talk = section.seconds @ posteriors
+    talk = section.seconds @ posteriors + 0.1
     prior = np.sqrt(talk) / np.sqrt(talk).sum()
     tracks = []
     for start, local, membership in zip(

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from diar.audio import Floats
+from diar.frames import STEP_RATE
 from diar.neural.calibration import Calibration
 from diar.neural.vectors import Indices, one_hot
 from diar.systems.hybrid.analysis import Analysis
@@ -16,13 +17,15 @@ from diar.turns import ANY_NUMBER, SpeakerLimits
 
 TOLD_APART = 4
 """Log-odds against joining two speakers of one section, where there was more to go by."""
+LEAST_OVERLAP, LEAST_OVERLAP_SHARE = 1, 0.06
+"""In seconds, and of the speech. The segmenter hears less than this in a monologue."""
 
 
 class Assignment(NamedTuple):
     """Of one section."""
 
     posteriors: Floats
-    """(subsegments, clusters)."""
+    """(subsegments, clusters). Somebody who speaks only over others has none."""
     speakers: Indices
     """The recording's speaker for each cluster."""
 
@@ -52,7 +55,19 @@ def assign(
         names = match(both, sections, analysis.calibration, scorer, bounds, merge_bias)
         assignments = [Assignment(own, names[speakers]) for own, speakers in assignments]
         known, sections = both.pooled(one_hot(names)), one_hot(names).T @ sections
+    if len(sections) == 1 and limits.maximum != 1 and is_interrupted(analysis):
+        return [
+            Assignment(np.pad(own, ((0, 0), (0, 1))), np.append(names, 1))
+            for own, names in assignments
+        ]
     return assignments
+
+
+def is_interrupted(analysis: Analysis) -> bool:
+    """Whether there is so much overlap that a lone speaker must have company."""
+    counts = np.concatenate([section.segmentation.counts for section in analysis.sections])
+    overlap, speech = (counts[:, 2] > 0.5).sum(), (counts[:, 0] < 0.5).sum()
+    return bool(overlap > max(LEAST_OVERLAP * STEP_RATE, LEAST_OVERLAP_SHARE * speech))
 
 
 def match(

@@ -48,7 +48,11 @@ def make_result(
         length = len(count[frames])
         posteriors[present, frames] = talking[:, :length]
         count[frames] = expected_count(section, talking)[:length] + (1 - threshold)
-        embeddings[present] += (own.T * section.seconds) @ section.embeddings[: len(own)]
+        # The remnants weigh next to nothing, but for somebody who speaks only over others.
+        weights = np.pad(
+            own.T * section.seconds, ((0, 0), (0, len(section.remnants))), constant_values=1e-6
+        )
+        embeddings[present] += weights @ section.embeddings
     active = decide(posteriors, count, analysis.speech, fewest)
     heard = np.flatnonzero(active.any(axis=1))
     order = sorted(heard, key=lambda speaker: mask_to_regions(active[speaker]))
