@@ -138,7 +138,7 @@ def test_somebody_who_speaks_only_over_another_is_found(samples, truth, networks
         own = talkers(turn for turn in truth if turn.speaker == name) * (talkers(truth) == 1)
         return samples[0, (own > 0).repeat(160)]
 
-    first, second = map(tape, sorted({turn.speaker for turn in truth})[:2])
+    second, first = map(tape, sorted({turn.speaker for turn in truth})[:2])
     mix = first[: 14 * SAMPLE_RATE].copy()
     mix[5 * SAMPLE_RATE : 8 * SAMPLE_RATE] += second[: 3 * SAMPLE_RATE]
     analysis = analysis_of(mix[None], networks)

@@ -88,6 +88,13 @@ def _ready_voice_model(choice: VoiceChoice, device: str) -> tuple["VoiceModel", 
     return model, calibration_of(model)
 
 
+def model_times(settings: NetworkSettings) -> tuple[int | None, ...]:
+    """When the user's own models were written, so that a program notices a retrained one."""
+    paths = [settings.model_dir / name for name in MODEL_FILES] if settings.model_dir else []
+    paths += [Path(settings.voice_model)] if settings.voice_model else []
+    return tuple(path.stat().st_mtime_ns if path.is_file() else None for path in paths)
+
+
 def find_segmenter() -> Path:
     advice = (
         f"save its {SEGMENTER.file} from huggingface.co as DIR/segmenter.onnx, and give "

@@ -5,7 +5,7 @@ Each function imports its own method, since a job should load only what it runs.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -164,13 +164,16 @@ def _background(meeting: Meeting) -> "Gmm | None":
 
 
 def _networks(meeting: Meeting, load: Callable[["NetworkSettings"], Loaded]) -> Loaded:
-    from diar.io.networks import NetworkSettings
+    from diar.io.networks import NetworkSettings, model_times
 
-    return _load_once(load, meeting.settings(NetworkSettings))
+    settings = meeting.settings(NetworkSettings)
+    return _load_once(load, settings, model_times(settings))
 
 
-@cache
-def _load_once(load: Callable[["NetworkSettings"], Loaded], settings: "NetworkSettings") -> Loaded:
+@lru_cache(maxsize=8)
+def _load_once(
+    load: Callable[["NetworkSettings"], Loaded], settings: "NetworkSettings", _times: object
+) -> Loaded:
     try:
         return load(settings)
     except DiarError as error:
