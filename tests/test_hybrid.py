@@ -17,10 +17,10 @@ from diar.evaluate.protocol import LIA_PAPER
 from diar.frames import frame_count, mask_to_regions, regions_to_mask
 from diar.frontend.front_end import FrontEnd
 from diar.io.audio import microphone_files, open_audio
+from diar.io.files import SHIPPED
 from diar.io.networks import NetworkSettings, find_segmenter, load_back_end, load_networks
 from diar.io.rttm import read_rttm
 from diar.io.uem import read_uem
-from diar.io.voice_choice import SHIPPED
 from diar.sad.neural import detect
 from diar.systems.hybrid import analyser
 from diar.systems.hybrid.back_end import assign

@@ -14,7 +14,7 @@ from diar.diarization import Diarization
 from diar.frames import activity_to_turns, regions_to_mask
 from diar.io.analysis import read_analysis, write_analysis
 from diar.io.audio import open_audio
-from diar.io.back_end import SHIPPED, read_scorer
+from diar.io.back_end import SHIPPED_SCORER, read_scorer
 from diar.meeting import Meeting
 from diar.pipeline.chains import hybrid_analysis, hybrid_result
 from diar.systems.hybrid.result import Result
@@ -117,7 +117,7 @@ def test_other_systems_have_talk_times_alone(microphones):
     ],
 )
 def test_a_bad_back_end_is_refused_before_the_analysis(tmp_path, change, cause):
-    stored = change(json.loads(SHIPPED.read_bytes()), read_scorer()._fields[0])
+    stored = change(json.loads(SHIPPED_SCORER.read_bytes()), read_scorer()._fields[0])
     put(tmp_path / "back_end.json", stored if isinstance(stored, str) else json.dumps(stored))
     put(tmp_path / "segmenter.onnx", "never opened")
     with pytest.raises(diar.DiarError, match=rf"back_end\.json: not a usable back end: .*{cause}"):
@@ -125,5 +125,5 @@ def test_a_bad_back_end_is_refused_before_the_analysis(tmp_path, change, cause):
 
 
 def test_a_back_end_saved_on_windows_is_read(tmp_path):
-    text = "\ufeff" + SHIPPED.read_text().replace("\n", "\r\n")
+    text = "\ufeff" + SHIPPED_SCORER.read_text().replace("\n", "\r\n")
     assert read_scorer(put(tmp_path / "back_end.json", text)) == read_scorer()

@@ -13,8 +13,9 @@ from recipe import ENVIRONMENT, MEETINGS, Experiment, shell
 
 import diar
 from diar.io.analysis import read_analysis
+from diar.io.files import SHIPPED
 from diar.io.hub import hub_cache
-from diar.io.voice_choice import CAMPP, CAMPP_SHA256, SHIPPED
+from diar.io.voice_choice import CAMPP, CAMPP_SHA256
 from steps.engine.stamps import SHIPPED_WITH, read_stamp
 
 FIRST, SECOND = MEETINGS

@@ -18,10 +18,11 @@ from diar.errors import DiarError
 from diar.frontend.fbank import fbank
 from diar.io import cache, calibrations, hub_watch, voice_choice
 from diar.io.audio import open_audio
+from diar.io.files import SHIPPED
 from diar.io.hub import hub_cache
 from diar.io.networks import NetworkSettings, load_networks, load_voice_model
 from diar.io.onnx_files import open_voice_model
-from diar.io.voice_choice import CAMPP, SHIPPED, VoiceChoice, choose_voice_model
+from diar.io.voice_choice import CAMPP, VoiceChoice, choose_voice_model
 from diar.meeting import Meeting
 from diar.turns import ANY_NUMBER
 

@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from diar.errors import DiarError
-from diar.io.files import read_text, write_text
+from diar.io.files import SHIPPED, read_text, write_text
 from diar.systems.hybrid.scoring import LinearScorer
 
 VERSION = 1
-FILE = "back_end.json"
-SHIPPED = Path(__file__).resolve().parent.parent / "pretrained" / FILE
+SHIPPED_SCORER = SHIPPED / "back_end.json"
 
 
 def write_scorer(path: Path, scorer: LinearScorer, made: str) -> None:
@@ -19,9 +18,9 @@ def write_scorer(path: Path, scorer: LinearScorer, made: str) -> None:
     write_text(path, json.dumps(stored, indent=1) + "\n")
 
 
-def read_scorer(path: Path = SHIPPED) -> LinearScorer:
+def read_scorer(path: Path = SHIPPED_SCORER) -> LinearScorer:
     """A feature that is left out counts for nothing. The shipped file names them all."""
-    known = json.loads(SHIPPED.read_bytes())
+    known = json.loads(SHIPPED_SCORER.read_bytes())
     try:
         stored = _object(json.loads(read_text(path)), "it")
         if stored["version"] != VERSION:

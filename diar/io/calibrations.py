@@ -6,12 +6,12 @@ import numpy as np
 
 from diar.audio import Floats
 from diar.io.cache import checksum, recall, remember
-from diar.io.files import atomic_write
+from diar.io.files import SHIPPED, atomic_write
 from diar.neural.calibration import Calibration, calibrate
 from diar.neural.network import VoiceModel
 
 VERSION = 1
-SAMPLE = Path(__file__).resolve().parent.parent / "pretrained" / "calibration.npz"
+SAMPLE = SHIPPED / "calibration.npz"
 RESOLUTION = 0.5
 """Log energies are rounded to this, a fifth of their usual deviation."""
 
@@ -30,7 +30,7 @@ def read_sample() -> Floats:
 
 
 def calibration_of(model: VoiceModel) -> Calibration:
-    """Measured once for each model, and again if the sample or the method changes."""
+    """Measured once for each model, and again if the sample or VERSION changes."""
     key = f"{VERSION} {model.checksum} {checksum(SAMPLE)}"
     match recall("calibrations", key):
         case [[*mean], float(same), float(different), float(variance), float(error_rate)]:

@@ -7,6 +7,9 @@ from pathlib import Path
 
 from diar.errors import DiarError
 
+SHIPPED = Path(__file__).resolve().parent.parent / "pretrained"
+"""The models that come with the package."""
+
 
 @contextmanager
 def atomic_write(path: str | Path) -> Iterator[Path]:

@@ -8,14 +8,13 @@ import numpy as np
 
 from diar.errors import DiarError
 from diar.io.archives import open_archive
-from diar.io.files import atomic_write
+from diar.io.files import SHIPPED, atomic_write
 from diar.models.gmm import Gmm
 from diar.sad.features import FEATURES, PAPERS_FEATURES, SpeechModels
 
 BACKGROUND_VERSION = 1
 SAD_FEATURES = {1: PAPERS_FEATURES, 2: FEATURES}
 """By the version of a detector's models."""
-SHIPPED = Path(__file__).resolve().parent.parent / "pretrained"
 PARTS = ("weights", "means", "variances")
 
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from diar.errors import DiarError
 from diar.io import hub
+from diar.io.files import SHIPPED
 from diar.io.onnx_files import open_network, open_voice_model
 from diar.io.voice_choice import (
     BUILTIN,
-    SHIPPED,
     VoiceChoice,
     choose_voice_model,
     named_voice_model,

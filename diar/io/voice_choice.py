@@ -11,11 +11,11 @@ from pathlib import Path
 from diar.errors import DiarError
 from diar.io import hub
 from diar.io.cache import checksum, recall, remember
+from diar.io.files import SHIPPED
 from diar.io.hub_watch import download_or_give_up, is_offline
 
 log = logging.getLogger(__name__)
 
-SHIPPED = Path(__file__).resolve().parent.parent / "pretrained"
 BUILTIN = "builtin"
 CAMPP = hub.HubFile(
     "csukuangfj/speaker-embedding-models",

@@ -12,7 +12,7 @@ from diar.neural.vectors import unit
 
 CLIP_SECONDS = 1.6
 WORST_ERROR_RATE = 40
-"""Guessing gives 50, and on a sample of this size never less than 45."""
+"""Guessing gives about 50."""
 
 
 class Calibration(NamedTuple):

@@ -12,6 +12,16 @@ def unit(vectors: Floats) -> Floats:
     return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-12)
 
 
+def centroid_cosines(products: Floats, squares: Floats, weights: Floats) -> Floats:
+    """(vectors, clusters): the cosine of each unit vector to each cluster's sum, less itself.
+
+    `products` are the vectors' with the sums, `squares` the sums' own, and `weights` what each
+    vector has in each sum.
+    """
+    remaining = squares - weights * (2 * products - weights)
+    return (products - weights) / np.sqrt(np.maximum(remaining, 0) + 1e-2)
+
+
 def one_hot(labels: Indices) -> Floats:
     return np.eye(labels.max() + 1, dtype=np.float32)[labels]
 

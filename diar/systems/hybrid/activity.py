@@ -6,7 +6,7 @@ from diar.audio import Floats
 from diar.frames import FRAMES_PER_STEP, STEP_RATE
 from diar.neural.calibration import Calibration
 from diar.neural.network import Network
-from diar.neural.vectors import sigmoid, softmax
+from diar.neural.vectors import centroid_cosines, sigmoid, softmax
 from diar.systems.hybrid.analysis import Section
 from diar.systems.hybrid.shares import speaker_shares
 from diar.systems.hybrid.subsegments import span_of_step
@@ -48,10 +48,7 @@ def voice_tracks(section: Section, posteriors: Floats, calibration: Calibration)
     vectors = calibration.normalise(section.embeddings)
     weights = np.pad(posteriors.T * section.seconds, ((0, 0), (0, len(section.remnants))))
     sums = weights @ vectors
-    # Each is left out of its own speaker's mean.
-    products = vectors @ sums.T
-    squares = (sums**2).sum(axis=1) - weights.T * (2 * products - weights.T)
-    cosines = (products - weights.T) / np.sqrt(np.maximum(squares, 0) + 1e-2)
+    cosines = centroid_cosines(vectors @ sums.T, (sums**2).sum(axis=1), weights.T)
     likeness = softmax(4 * cosines / (calibration.same - calibration.different) ** 0.5)
     return np.pad(likeness, ((0, 1), (0, 0)))[span_of_step(spans, section.segmentation.steps)]
 

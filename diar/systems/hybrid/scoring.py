@@ -7,6 +7,7 @@ import numpy as np
 
 from diar.audio import Floats
 from diar.neural.calibration import CLIP_SECONDS, Calibration
+from diar.neural.vectors import centroid_cosines
 from diar.systems.hybrid.evidence import Evidence
 from diar.systems.hybrid.separation import project
 from diar.systems.hybrid.voices import Voices, reliability, signal_share, voice_gaps
@@ -92,8 +93,7 @@ def assignment_features(evidence: Evidence, members: Floats) -> Features:
 
     def to_centroids(cosines: Floats) -> Floats:
         products = cosines @ weights
-        squares = (weights * products).sum(axis=0) - weights * (2 * products - weights)
-        return (products - weights) / np.sqrt(np.maximum(squares, 0) + 1e-2)
+        return centroid_cosines(products, (weights * products).sum(axis=0), weights)
 
     near = evidence.near_weights @ members
     place = (evidence.near_weights * evidence.place) @ members / (near + 0.1 * seconds)
